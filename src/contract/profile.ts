@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { limitsSchema } from "./limits.js";
+
+export const languages = ["python", "node", "bash"] as const;
+export type Language = (typeof languages)[number];
+
+/** A profile as an operator writes it, under `profiles.<name>` in the config file. */
+export const profileDefinitionSchema = z.strictObject({
+  extends: z.string().optional().describe("A built-in profile to start from. A built-in's own name implies itself."),
+  description: z.string().optional(),
+  language: z.string().optional().describe("What the programs are written in. `python` gets the Python runner."),
+  executable: z.string().optional().describe("The interpreter: a path, or a name on the service's PATH."),
+  args: z.array(z.string()).optional().describe("Arguments that come before the program's file."),
+  file: z.string().optional().describe("The program's file name, such as main.R."),
+  read_only: z.array(z.string()).optional().describe("More host paths that programs may read."),
+  env: z.record(z.string(), z.string()).optional().describe("Variables that every run gets."),
+  pass_env: z.array(z.string()).optional().describe("Variables passed on from the service's environment."),
+  limits: limitsSchema.partial().optional().describe("Default limits."),
+  ceilings: limitsSchema.partial().optional().describe("The most that a request may ask for."),
+  warm: z.boolean().optional().describe("false starts a new bubblewrap for every run of this profile."),
+});
+
+export type ProfileDefinition = z.infer<typeof profileDefinitionSchema>;
+
+/** A profile as callers see it at `GET /profiles`. */
+export const profileInfoSchema = z.object({
+  name: z.string(),
+  language: z.string(),
+  description: z.string(),
+  version: z.string().nullable(),
+  packages: z.record(z.string(), z.string()),
+  limits: limitsSchema,
+  ceilings: limitsSchema,
+});
+
+export type ProfileInfo = z.infer<typeof profileInfoSchema>;

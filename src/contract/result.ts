@@ -1,0 +1,57 @@
+import { z } from "zod";
+
+export const statuses = [
+  "ok",
+  "error",
+  "timeout",
+  "cpu_limit",
+  "memory_limit",
+  "disk_limit",
+  "output_limit",
+  "cancelled",
+  "sandbox_error",
+] as const;
+
+export const artifactSchema = z.object({
+  name: z.string(),
+  size: z.int(),
+  media_type: z.string(),
+  sha256: z.string(),
+  encoding: z.enum(["utf8", "base64"]),
+  content: z.string(),
+});
+
+export const exceptionSchema = z.object({ type: z.string(), message: z.string(), line: z.int().nullable() });
+
+export const resultSchema = z.object({
+  id: z.string(),
+  status: z.enum(statuses).describe("What the supervisor saw. No exit code, output or file can forge it."),
+  exit_code: z.int().nullable(),
+  signal: z.string().nullable(),
+  message: z.string().nullable().describe("For every status but ok: the cause, and what to try."),
+  stdout: z.string(),
+  stderr: z.string(),
+  truncated: z.object({ stdout: z.int(), stderr: z.int() }).describe("Bytes dropped from the middle of each stream."),
+  result: z.string().nullable().describe("The repr of a Python program's last expression."),
+  exception: exceptionSchema.nullable().describe("An uncaught Python exception."),
+  artifacts: z.array(artifactSchema),
+  skipped_artifacts: z.array(z.object({ name: z.string(), reason: z.string() })),
+  usage: z.object({
+    queue_ms: z.number(),
+    wall_ms: z.number().nullable(),
+    cpu_ms: z.number().nullable(),
+    peak_memory_bytes: z.number().nullable(),
+  }),
+  isolation: z.object({
+    backend: z.enum(["bwrap", "seatbelt"]),
+    warm: z.boolean(),
+    memory: z.enum(["cgroup", "watchdog"]),
+  }),
+});
+
+export type Status = (typeof statuses)[number];
+export type Artifact = z.infer<typeof artifactSchema>;
+export type RunResult = z.infer<typeof resultSchema>;
+
+/** What a run reports before its result. */
+export type RunEvent = { type: "started"; id: string } | { type: "stdout" | "stderr"; text: string };

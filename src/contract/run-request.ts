@@ -1,0 +1,24 @@
+import type { Limits } from "./limits.js";
+import type { Language } from "./profile.js";
+
+export type Input =
+  { name: string; bytes: Uint8Array } | { name: string; path: string } | { name: string; url: string };
+
+/**
+ * The one request type that every entrance produces, by way of `parseRequest`. It is valid: exactly one of `code` and
+ * `command` is set, no text holds NUL where the kernel forbids it, names are safe and distinct, `data` is an input.
+ */
+export interface RunRequest {
+  code?: string;
+  command?: string[];
+  language: Language;
+  profile?: string;
+  inputs: Input[];
+  args: string[];
+  stdin?: Uint8Array;
+  env: Record<string, string>;
+  /** A relative folder with no `.` or `..` parts. It is made if no input or session file already has it. */
+  cwd?: string;
+  limits: Partial<Limits>;
+  session?: string;
+}
