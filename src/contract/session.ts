@@ -37,6 +37,30 @@ export const newSessionSchema = sessionSchema.extend({ token: z.string() });
 
 export const fileEntrySchema = z.object({ name: z.string(), size: z.int(), sha256: z.string() });
 
+export const changeSchema = z.object({
+  id: z.string().describe("A run's id, or `chg_…`. A rollback takes it as `before`."),
+  kind: z.enum(["run", "write", "delete", "rollback"]),
+  time: z.string(),
+  written: z.array(z.string()).describe("The files that it made or changed."),
+  removed: z.array(z.string()),
+});
+
+export const writtenFileSchema = fileEntrySchema.extend({
+  change: z.string().describe("Roll back with this as `before` to undo the write."),
+});
+
+export const rollbackSchema = z.strictObject({
+  before: z.string().optional().describe("The id of a run or another change. Without it, the workspace is emptied."),
+});
+
+/** A host's label. Session ids are `ses_<node>_<random>`, and their tokens `fhs_<node>_<random>_<secret>`. */
+export const nodeNamePattern = /^[A-Za-z0-9]{1,32}$/;
+
+/** Finds a session's token in any text. Tokens are stored hashed, so redaction knows them by shape alone. */
+export const sessionTokenPattern = /fhs_([A-Za-z0-9]{1,32}_[0-9a-f]{24})_[0-9a-f]{48}/;
+
+export type Change = z.infer<typeof changeSchema>;
+export type WrittenFile = z.infer<typeof writtenFileSchema>;
 export type Spending = z.infer<typeof spendingSchema>;
 export type SessionOptions = z.infer<typeof sessionOptionsSchema>;
 export type SessionInfo = z.infer<typeof sessionSchema>;

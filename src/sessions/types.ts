@@ -1,0 +1,72 @@
+import type { RunResult } from "../contract/result.js";
+import type { Change, FileEntry, SessionInfo, WrittenFile } from "../contract/session.js";
+import type { Workspace } from "../runs/types.js";
+
+/**
+ * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
+ * A method that is given an unknown, ended or expired id throws the Refusal `not_found`.
+ */
+export interface SessionStore {
+  /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */
+  create(terms: SessionTerms): { session: Session; token: string };
+  /** The session as it is on disk now. Looking does not count as use. */
+  get(id: string): Session;
+  /** The live session that a token belongs to. */
+  findByToken(token: string): Session | undefined;
+  /**
+   * Reads, changes and stores a session as one step, even against other processes: check and charge a budget in here.
+   * If `change` throws, nothing is stored. It needs no turn, and counts as use.
+   */
+  update(id: string, change: (session: Session) => Partial<Pick<Session, "state" | "spent" | "approvals">>): Session;
+  /** Revokes the token and deletes the files. It waits for no turn: one under way can no longer commit. */
+  end(id: string): Promise<void>;
+  /**
+   * Calls `listener` once if any process aborts or ends the session from now on, within 250 ms.
+   * A watched session does not expire. Returns a function that ends the watch.
+   */
+  watch(id: string, listener: (why: "aborted" | "ended") => void): () => void;
+  /** The last committed files, sorted by name. Like `read` and `history`, it waits for no turn. */
+  files(id: string): FileEntry[];
+  read(id: string, name: string): Promise<Uint8Array>;
+  /** The changes that can be rolled back, oldest first. */
+  history(id: string): Change[];
+  /**
+   * Calls `work` once the session's earlier turns are over; nothing else changes its files until `work` settles.
+   * A wait that `signal` aborts rejects with the signal's reason. Whether an aborted session may is for the caller to say.
+   */
+  inTurn<T>(id: string, signal: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+/** The right to change a session's files. Each call is one atomic change that can be rolled back. */
+export interface Turn {
+  /**
+   * Lends the workspace to a run, and commits what the run leaves. If that cannot be kept, the files stay as they were
+   * and the result says so: in its `message`, and with `disk_limit` or `sandbox_error` in place of `ok`.
+   */
+  run(runId: string, start: (workspace: Workspace) => Promise<RunResult>): Promise<RunResult>;
+  /** Refuses a bad name (`invalid_request`), a clash of file and folder (`conflict`) and excess (`too_large`). */
+  write(name: string, bytes: Uint8Array): Promise<WrittenFile>;
+  /** Deletes a file or an empty folder. Returns the change's id. */
+  delete(name: string): Promise<string>;
+  /** Restores the files as they were before a run or another change; with no id, as at the start. */
+  rollback(before: string | undefined): Promise<FileEntry[]>;
+}
+
+export interface Session extends SessionInfo {
+  /** The id of the caller that made it. */
+  owner: string;
+  /** Digests of the calls that an operator allowed. The newest 1,000 are kept. */
+  approvals: string[];
+}
+
+export type SessionTerms = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
+  ttl_s?: number | undefined;
+};
+
+export interface SessionStoreHooks {
+  /** A session was deleted because it had gone unused. */
+  onExpired?: (session: Session) => void;
+  /** Housekeeping failed. No call was affected, and it is tried again later. */
+  onError?: (error: unknown) => void;
+}
