@@ -1,0 +1,74 @@
+import { type Backend, clientOver } from "./backend.js";
+import { toBytes, withBase64 } from "./encoding.js";
+import { readEvents } from "./events.js";
+import { type ClientOptions, createTransport, type Exchange, type Send } from "./transport.js";
+import type { CallOptions, Client, Program } from "./types.js";
+
+/**
+ * A client of a fumehood service.
+ *
+ * @example
+ * const client = createClient({ url: "http://127.0.0.1:8700" });
+ * const { stdout } = await client.run({ code: "print(6 * 7)" });
+ */
+export function createClient(options: ClientOptions = {}): Client {
+  return clientOver(httpBackend(createTransport(options)));
+}
+
+// A session's id is always in the path or the query, where a load balancer can route by it.
+function httpBackend(send: Send): Backend {
+  return {
+    run: (program, options) => send(runExchange(program, options), json),
+    async *stream(program, options) {
+      const exchange = { ...runExchange(program, options), accept: "text/event-stream" };
+      yield* readEvents(await send(exchange, async (response) => response), options.signal);
+    },
+    cancel: (runId, { session, signal }) =>
+      send({ method: "DELETE", path: ["runs", runId], query: { session }, signal }, nothing),
+    tools: (format, { session, signal }) =>
+      send({ method: "GET", path: ["tools"], query: { format, session }, signal }, json),
+    callTool: (name, args, { session, signal }) =>
+      send({ method: "POST", path: ["tools", name], query: { session }, json: args, signal }, json),
+    profiles: ({ signal }) => send({ method: "GET", path: ["profiles"], signal }, json),
+    createSession: (settings, { signal }) => send({ method: "POST", path: ["sessions"], json: settings, signal }, json),
+    session: (id) => sessionRoutes(send, id),
+  };
+}
+
+function runExchange(program: Program, { signal }: CallOptions): Exchange {
+  return { method: "POST", path: ["execute"], query: { session: program.session }, json: withBase64(program), signal };
+}
+
+function sessionRoutes(send: Send, id: string): ReturnType<Backend["session"]> {
+  const route = (method: Exchange["method"], path: string[], options: CallOptions = {}): Exchange => ({
+    method,
+    path: ["sessions", id, ...path],
+    signal: options.signal,
+  });
+  const file = (name: string) => ["files", ...name.split("/")];
+  return {
+    info: (options) => send(route("GET", [], options), json),
+    listFiles: (options) => send(route("GET", ["files"], options), json),
+    readFile: (name, options) => send(route("GET", file(name), options), bytes),
+    writeFile: (name, content, options) =>
+      send({ ...route("PUT", file(name), options), bytes: toBytes(content) }, nothing),
+    deleteFile: (name, options) => send(route("DELETE", file(name), options), nothing),
+    rollback: (options) =>
+      send({ ...route("POST", ["rollback"], options), json: { before: options?.before } }, nothing),
+    abort: (options) => send({ ...route("POST", ["abort"], options), json: {} }, nothing),
+    end: (options) => send(route("DELETE", [], options), nothing),
+  };
+}
+
+function json<T>(response: Response): Promise<T> {
+  return response.json() as Promise<T>;
+}
+
+async function bytes(response: Response): Promise<Uint8Array> {
+  return new Uint8Array(await response.arrayBuffer());
+}
+
+// Read to its end, so that the connection can be used again.
+async function nothing(response: Response): Promise<void> {
+  await response.arrayBuffer();
+}
