@@ -1,0 +1,90 @@
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import { Refusal } from "../contract/errors.js";
+import { nearest } from "../contract/nearest.js";
+import { parseWith } from "../contract/parse.js";
+import { describeSettings, type SettingInfo } from "./describe.js";
+import { SettingsError } from "./error.js";
+import { readConfigFile } from "./file.js";
+import { type Settings, type SettingsInput, settingsSchema } from "./settings.js";
+
+export interface SettingsSources {
+  /** By config key. Text is read as a variable's would be. */
+  flags?: Partial<Record<keyof Settings, unknown>>;
+  env?: Record<string, string | undefined>;
+  /** The config file's path. `FUMEHOOD_CONFIG` by default. */
+  config?: string;
+  /** A command's own defaults, which every other source overrides. */
+  defaults?: SettingsInput;
+}
+
+/** Variables that belong to the clients, the sandbox, the tests or Kubernetes' service links. */
+const notSettings = /^FUMEHOOD_(CONFIG|URL|API_KEY|INPUTS|(AGENT|TEST|SERVICE|PORT)_.*)$/;
+
+/**
+ * Reads the settings: a flag beats a variable, which beats the config file. Throws a SettingsError.
+ *
+ * @example
+ * const settings = loadSettings({ flags: { port: "0" }, env: process.env });
+ */
+export function loadSettings({ flags = {}, env = {}, config, defaults }: SettingsSources = {}): Settings {
+  const known = describeSettings();
+  refuseUnknownVariables(env, known);
+  const file = config ?? (env.FUMEHOOD_CONFIG || undefined);
+  const fromFile = file === undefined ? {} : readConfigFile(file);
+  // Starting from the file keeps its unknown keys, for the schema to refuse.
+  const values: Record<string, unknown> = { ...defaults, ...fromFile };
+  const origins = new Map<string, string>();
+  for (const setting of known) {
+    const source = [
+      { origin: setting.flag, value: flags[setting.key], folder: "." },
+      // Compose files and unit files often leave a variable set but empty.
+      { origin: setting.variable, value: env[setting.variable] || undefined, folder: "." },
+      { origin: file ?? "", value: fromFile[setting.key] ?? undefined, folder: dirname(file ?? "") },
+    ].find(({ value }) => value !== undefined);
+    if (!source) continue;
+    const value = typeof source.value === "string" ? fromText(source.value, setting, source.origin) : source.value;
+    values[setting.key] = setting.isPath ? absolute(value, source.folder) : value;
+    origins.set(setting.key, source.origin);
+  }
+  try {
+    return parseWith(settingsSchema, values);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const origin = origins.get(error.field?.split(/[.[]/)[0] ?? "") ?? file ?? "Settings";
+    throw new SettingsError(`${origin}: ${error.message}`);
+  }
+}
+
+function refuseUnknownVariables(env: Record<string, string | undefined>, known: SettingInfo[]): void {
+  const variables = known.map((setting) => setting.variable);
+  for (const name of Object.keys(env)) {
+    if (!name.startsWith("FUMEHOOD_") || !env[name] || variables.includes(name) || notSettings.test(name)) continue;
+    throw new SettingsError(`${name} is not a known setting. The nearest is ${nearest(name, variables)}.`);
+  }
+}
+
+function fromText(given: string, { kind, key }: SettingInfo, origin: string): unknown {
+  const text = given.trim();
+  const refuse = (expected: string): never => {
+    throw new SettingsError(`${origin}: ${key} must be ${expected}.`);
+  };
+  if (kind === "text") return text;
+  if (kind === "number")
+    return /^-?\d[\d_]*(\.\d+)?$/.test(text) ? Number(text.replaceAll("_", "")) : refuse("a number");
+  if (kind === "switch") {
+    return /^(on|true|yes|1)$/i.test(text) || (/^(off|false|no|0)$/i.test(text) ? false : refuse("on or off"));
+  }
+  if (kind === "list" && !/^\[\s*["\]]/.test(text)) return text.split(",").flatMap((item) => item.trim() || []);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return refuse("valid JSON");
+  }
+}
+
+function absolute(value: unknown, folder: string): unknown {
+  if (Array.isArray(value)) return value.map((item) => absolute(item, folder));
+  if (typeof value !== "string" || value === "") return value;
+  return resolve(folder, value.replace(/^~(?=\/|$)/, homedir));
+}

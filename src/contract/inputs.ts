@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { Refusal } from "./errors.js";
+import { checkName } from "./names.js";
+import type { Input } from "./run-request.js";
+
+/** Text that the kernel takes as a C string. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: NUL is what it looks for
+export const cString = z.string().regex(/^[^\u0000]*$/, "must not hold a NUL character");
+
+/** One of a request's `inputs`. */
+export const inputSchema = z.strictObject({
+  name: z.string().min(1).describe("The file's name in the workspace. It may have folders, spaces and any script."),
+  content: z.string().optional().describe("The file's content. Give exactly one of content, path and url."),
+  encoding: z.enum(["utf8", "base64"]).optional().describe("How content is written. utf8 by default."),
+  path: cString.min(1).optional().describe("A host file beneath a root that the operator lists."),
+  url: z.string().min(1).optional().describe("A URL on a host that the operator lists. The service fetches it."),
+});
+
+/**
+ * Checks one input's name, and decodes its content.
+ *
+ * @example
+ * toInput({ name: "a.txt", content: "aGk=", encoding: "base64" }, "inputs[0]");
+ */
+export function toInput(input: z.infer<typeof inputSchema>, field: string): Input {
+  const { content, path, url, encoding } = input;
+  const name = checkName(input.name, `${field}.name`);
+  if ([content, path, url].filter((source) => source !== undefined).length !== 1) {
+    throw new Refusal("invalid_request", `${field} needs exactly one of content, path and url.`, { field });
+  }
+  if (path !== undefined) return { name, path };
+  if (url !== undefined) return { name, url };
+  const decode = encoding === "base64" ? decodeBase64 : encodeUtf8;
+  return { name, bytes: decode(content ?? "", `${field}.content`) };
+}
+
+/**
+ * Decodes base64, in either alphabet, wrapped or not. Unlike `Buffer.from`, it refuses what is not base64.
+ *
+ * @example
+ * decodeBase64("aGk=", "files.a"); // <Buffer 68 69>
+ */
+export function decodeBase64(text: string, field: string): Buffer {
+  const compact = /[^\w+/=-]/.test(text) ? text.replace(/[ \t\r\n]+/g, "") : text;
+  const padding = compact.endsWith("==") ? 2 : compact.endsWith("=") ? 1 : 0;
+  const digits = compact.slice(0, compact.length - padding);
+  if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1 || (padding > 0 && compact.length % 4 !== 0)) {
+    const hint = text.startsWith("data:") ? ' Leave out the "data:…;base64," prefix.' : "";
+    throw new Refusal("invalid_request", `${field} is not valid base64.${hint}`, { field });
+  }
+  return Buffer.from(digits, "base64");
+}
+
+function encodeUtf8(text: string, field: string): Buffer {
+  if (/\p{Surrogate}/u.test(text)) {
+    const message = `${field} holds half of a surrogate pair, which UTF-8 cannot store. Send the bytes as base64.`;
+    throw new Refusal("invalid_request", message, { field });
+  }
+  return Buffer.from(text);
+}

@@ -1,0 +1,158 @@
+import { z } from "zod";
+import { Refusal } from "./errors.js";
+import { cString, inputSchema, toInput } from "./inputs.js";
+import { bounds, limitsSchema } from "./limits.js";
+import { checkName, checkNames, foldersOf } from "./names.js";
+import { parseWith } from "./parse.js";
+import { type Language, languages } from "./profile.js";
+import type { Input, RunRequest } from "./run-request.js";
+import { quote } from "./text.js";
+
+export { decodeBase64, inputSchema } from "./inputs.js";
+export { parseWith } from "./parse.js";
+
+const spellings: Record<Language, string[]> = {
+  python: ["python", "python3", "py"],
+  node: ["node", "javascript", "js", "nodejs"],
+  bash: ["bash", "sh", "shell"],
+};
+
+/** Linux takes 128 KiB for one argument or variable; macOS takes 1 MiB for them all, the profile's own included. */
+const execBounds = { eachBytes: 128 * 1024 - 1, allBytes: 512 * 1024 };
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: NUL is what it looks for
+const variableName = z.string().regex(/^[^=\u0000]+$/, 'must not be empty, or hold "=" or a NUL character');
+
+/** The body of `POST /execute`. */
+export const requestSchema = z.strictObject({
+  code: z.string().optional().describe("The program's text. Give exactly one of code and command."),
+  command: z.array(cString).min(1).optional().describe("An argument vector, run without a shell."),
+  language: z
+    .string()
+    .optional()
+    .meta({ description: "python (the default), node or bash, in any letter case.", examples: [...languages] }),
+  profile: z.string().min(1).optional().describe("An operator's profile, in place of the language's built-in one."),
+  inputs: z.array(inputSchema).max(bounds.inputs).optional().describe("Read-only files in the workspace."),
+  data: z.unknown().optional().describe("Any JSON value. It becomes the input data.json."),
+  args: z.array(cString).optional().describe("The program's arguments."),
+  stdin: z.string().optional().describe("The program's standard input."),
+  env: z.record(variableName, cString).optional().describe("Variables for the program, and never for a launcher."),
+  cwd: z.string().optional().describe("The working directory: a folder inside the workspace."),
+  limits: limitsSchema.partial().optional().describe("A value over the profile's ceiling is refused."),
+  session: z.string().min(1).optional().describe("A session's id. The run starts with its files, and changes them."),
+});
+
+export type RequestBody = z.input<typeof requestSchema>;
+
+/** Parts of a request that an entrance holds as bytes. */
+export interface RequestExtras {
+  /** They follow the body's own inputs. */
+  inputs?: Input[];
+  /** The JSON text of `data` as it was sent, so that big integers and the spelling of floats survive. */
+  data?: Uint8Array;
+  stdin?: Uint8Array;
+}
+
+/**
+ * Turns what a caller sent into the one request type, or throws a Refusal that names the field.
+ *
+ * @example
+ * const request = parseRequest({ code: "print(1)" }, { inputs: [{ name: "a.csv", bytes }] });
+ */
+export function parseRequest(value: unknown, extras: RequestExtras = {}): RunRequest {
+  const body = parseWith(requestSchema, value);
+  const { code, command, profile, session, args = [], env = {}, limits = {} } = body;
+  if (code === undefined && !command) refuse("code", "Give code (the program's text) or command (an argument vector).");
+  if (code !== undefined && command) refuse("command", "Give only one of code and command.");
+  if (command?.[0] === "") refuse("command[0]", "command[0] is empty; it must name a program.");
+  checkExecSize({ command: command ?? [], args, env: Object.entries(env).map((pair) => pair.join("=")) });
+  const inputs = collectInputs(body, extras);
+  const stdin = extras.stdin ?? (body.stdin === undefined ? undefined : Buffer.from(body.stdin));
+  const cwd = parseCwd(body.cwd ?? "", inputs);
+  const language = parseLanguage(body.language ?? "python");
+  return { code, command, language, profile, inputs, args, stdin, env, cwd, limits, session };
+}
+
+/**
+ * The language that a name stands for, in any of its spellings.
+ *
+ * @example
+ * languageNamed("JavaScript"); // "node"
+ */
+export function languageNamed(name: string): Language | undefined {
+  return languages.find((language) => spellings[language].includes(name.trim().toLowerCase()));
+}
+
+/**
+ * The language that a file's extension implies.
+ *
+ * @example
+ * languageOfFile("build.mjs"); // "node"
+ */
+export function languageOfFile(name: string): Language | undefined {
+  const extension = /\.(\w+)$/.exec(name)?.[1] ?? "";
+  return languageNamed(extension.replace(/^[cm]js$/i, "js"));
+}
+
+function parseLanguage(name: string): Language {
+  const hint = `it must be one of: ${languages.join(", ")}. For another runtime, name its profile.`;
+  return languageNamed(name) ?? refuse("language", `language is ${quote(name)}; ${hint}`);
+}
+
+function collectInputs(body: z.output<typeof requestSchema>, extras: RequestExtras): Input[] {
+  const inputs = (body.inputs ?? []).map((input, index) => toInput(input, `inputs[${index}]`));
+  for (const input of extras.inputs ?? []) {
+    inputs.push({ ...input, name: checkName(input.name, `inputs[${inputs.length}].name`) });
+  }
+  const given = inputs.length;
+  if (given > bounds.inputs) refuse("inputs", `inputs has ${given} items; it must have at most ${bounds.inputs}.`);
+  const data = extras.data ?? (body.data === undefined ? undefined : serialiseData(body.data));
+  if (data) inputs.push({ name: "data.json", bytes: data });
+  checkNames(
+    inputs.map((input) => input.name),
+    (index) => (index < given ? `inputs[${index}].name` : "data"),
+  );
+  return inputs;
+}
+
+function serialiseData(data: unknown): Uint8Array {
+  if (nestsDeeper(data, bounds.dataDepth)) refuse("data", `data nests more than ${bounds.dataDepth} deep.`);
+  try {
+    return Buffer.from(JSON.stringify(data));
+  } catch {
+    return refuse("data", "data must be a JSON value.");
+  }
+}
+
+function nestsDeeper(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((item) => nestsDeeper(item, depth - 1));
+}
+
+/** Callers also write the folder as the program sees it on Linux, or with a slash at the end. */
+function parseCwd(given: string, inputs: Input[]): string | undefined {
+  const relative = given.replace(/^\/workspace(\/|$)/, "").replace(/(?<=.)\/$/, "");
+  if (relative === "" || relative === ".") return undefined;
+  const cwd = checkName(relative, "cwd");
+  const folders = new Set([...foldersOf(cwd), cwd]);
+  const file = inputs.find((input) => folders.has(input.name));
+  return file ? refuse("cwd", `cwd must be a folder, and ${quote(file.name)} is an input file.`) : cwd;
+}
+
+function checkExecSize(lists: Record<string, string[]>): void {
+  const advice = "Send large values as stdin or an input.";
+  let total = 0;
+  for (const [field, list] of Object.entries(lists)) {
+    for (const text of list) {
+      const size = Buffer.byteLength(text);
+      // Each one also costs a NUL and a pointer.
+      total += size + 9;
+      if (size > execBounds.eachBytes) refuse(field, `${field} has an item of 128 KiB or more. ${advice}`);
+      if (total > execBounds.allBytes) refuse(field, `command, args and env add up to more than 512 KiB. ${advice}`);
+    }
+  }
+}
+
+function refuse(field: string, message: string): never {
+  throw new Refusal("invalid_request", message, { field });
+}

@@ -1,0 +1,48 @@
+import { createRequire } from "node:module";
+import { type DestinationStream, destination, type Logger, pino, stdTimeFunctions } from "pino";
+import type { Settings } from "./config/settings.js";
+
+type Redactor = (line: string) => string;
+
+const redactors = Symbol("redactors");
+
+/**
+ * The service's log: JSON lines on stderr, made readable on a terminal. Never give it code, inputs or keys.
+ *
+ * @example
+ * createLogger(settings).info({ run: id }, "started");
+ */
+export function createLogger(settings: Pick<Settings, "log_level" | "log_format">, stream?: DestinationStream): Logger {
+  const chain: Redactor[] = [];
+  const log = pino(
+    {
+      level: settings.log_level,
+      base: undefined,
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      hooks: { streamWrite: (line) => chain.reduce((text, redact) => redact(text), line) },
+    },
+    stream ?? standardError(settings.log_format),
+  );
+  return Object.assign(log, { [redactors]: chain });
+}
+
+/**
+ * Passes every later line of a log, and of its children, through `redact`. The line is JSON text.
+ * A logger that `createLogger` did not make is its owner's to redact.
+ *
+ * @example
+ * redactLog(log, (line) => line.replaceAll(operatorKey, "[redacted]"));
+ */
+export function redactLog(log: Logger, redact: Redactor): void {
+  (log as Logger & { [redactors]?: Redactor[] })[redactors]?.push(redact);
+}
+
+function standardError(format: Settings["log_format"]): DestinationStream {
+  if (format === "pretty" || (format === "auto" && process.stderr.isTTY)) {
+    const pretty: typeof import("pino-pretty") = createRequire(import.meta.url)("pino-pretty");
+    return pretty.build({ destination: 2, sync: true, singleLine: true, colorize: process.stderr.isTTY === true });
+  }
+  // A collector that stops reading must not stop the service: lines wait, and beyond this many bytes are dropped.
+  return destination({ dest: 2, sync: false, maxLength: 4 * 1024 * 1024 });
+}
