@@ -60,8 +60,9 @@ function sessionRoutes(send: Send, id: string): ReturnType<Backend["session"]> {
   };
 }
 
-function json<T>(response: Response): Promise<T> {
-  return response.json() as Promise<T>;
+// Typed by each caller. It is not validated, so that an older client accepts what a newer service adds.
+function json(response: Response): Promise<never> {
+  return response.json() as Promise<never>;
 }
 
 async function bytes(response: Response): Promise<Uint8Array> {
