@@ -1,0 +1,76 @@
+import { defuse, untrusted } from "../../contract/tool-label.js";
+
+/** The most text that one tool result holds. */
+export const textBytes = 32 * 1024;
+
+/** A sentence of our own, or text from a program, file or URL under the name of its source. */
+export type Part = string | { source: string; text: string };
+
+const sentenceBytes = 4096;
+
+/**
+ * Joins parts into at most 32 KiB. Short parts stay whole, and long ones share the rest and keep their head and tail.
+ * `howToGetTheRest` is added when anything was cut.
+ *
+ * @example
+ * compose(["Status: ok", { source: "stdout", text: result.stdout }], "Print less.");
+ */
+export function compose(parts: Part[], howToGetTheRest: string): string {
+  // Escaping lengthens text, so it comes before the measuring.
+  const safe = parts.map((part) =>
+    typeof part === "string" ? clip(defuse(part), sentenceBytes) : { ...part, text: defuse(part.text) },
+  );
+  const whole = render(safe, (text) => text);
+  if (Buffer.byteLength(whole) <= textBytes) return whole;
+
+  const noted = [...safe, `Some text was cut to fit. ${howToGetTheRest}`];
+  const room = textBytes - Buffer.byteLength(render(noted, () => ""));
+  const sizes = safe.flatMap((part) => (typeof part === "string" ? [] : [Buffer.byteLength(part.text)]));
+  const share = fairShare(sizes, room);
+  return render(noted, (text) => clip(text, share));
+}
+
+/** The head and the tail of a text in at most `limit` bytes, with a marker between them. */
+export function clip(text: string, limit: number): string {
+  if (Buffer.byteLength(text) <= limit) return text;
+  const bytes = Buffer.from(text);
+  const half = Math.max(0, Math.floor((limit - marker(bytes.length).length) / 2));
+  let headEnd = half;
+  let tailStart = bytes.length - half;
+  while (continuesCharacter(bytes[headEnd])) headEnd--;
+  while (continuesCharacter(bytes[tailStart])) tailStart++;
+  return bytes.toString("utf8", 0, headEnd) + marker(tailStart - headEnd) + bytes.toString("utf8", tailStart);
+}
+
+/** A file name on one line, so that it cannot pass for several entries of a list. */
+export function oneLine(name: string): string {
+  return /[\p{Cc}\p{Zl}\p{Zp}]/u.test(name) ? JSON.stringify(name) : name;
+}
+
+/** "1 file", "2 files". */
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+function render(parts: Part[], fit: (text: string) => string): string {
+  return parts.map((part) => (typeof part === "string" ? part : untrusted(part.source, fit(part.text)))).join("\n");
+}
+
+/** The largest cap under which the sizes add up to no more than `room`. */
+function fairShare(sizes: number[], room: number): number {
+  let left = room;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return share;
+    left -= size;
+  }
+  return room;
+}
+
+function marker(bytes: number): string {
+  return `\n[... ${bytes} bytes cut ...]\n`;
+}
+
+function continuesCharacter(byte: number | undefined): boolean {
+  return byte !== undefined && (byte & 0xc0) === 0x80;
+}

@@ -1,0 +1,53 @@
+import type { ProfileInfo } from "../../contract/profile.js";
+import type { RunResult } from "../../contract/result.js";
+
+const missingModule = /ModuleNotFoundError|No module named|Missing optional dependency|Cannot find (module|package)/;
+const missingCommand = /: command not found/;
+const missingFile = /FileNotFoundError|No such file or directory|ENOENT/;
+const readOnly = /Read-only file system|EROFS/;
+const noInput = /EOFError: EOF when reading a line/;
+const noNetwork =
+  /Network is unreachable|name resolution|Name or service not known|nodename nor servname|Could not resolve host|Connection refused|gaierror|URLError|NewConnectionError|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|fetch failed/;
+
+/**
+ * What to try after a failure. The program's output only chooses among fixed sentences: none of it is repeated here,
+ * because hints stand outside the label.
+ *
+ * @example
+ * hintsFor(result, profile.info, false); // ["There is no network in the sandbox, …"]
+ */
+export function hintsFor(result: RunResult, profile: ProfileInfo, inSession: boolean): string[] {
+  const evidence = `${result.exception?.type}: ${result.exception?.message.slice(0, 1000)}\n${result.stderr.slice(-4000)}`;
+  const failed = result.status !== "ok";
+  const hints: string[] = [];
+  if (missingModule.test(evidence)) {
+    hints.push(`A module is missing, and none can be installed. Use what is here: ${listPackages(profile)}.`);
+  }
+  // Programs often catch a network error and print it.
+  if (noNetwork.test(evidence) || noNetwork.test(result.stdout.slice(-4000))) {
+    hints.push("There is no network in the sandbox, and a retry will not help. Pass what you need in inputs or data.");
+  }
+  if (missingCommand.test(evidence)) {
+    hints.push("A command is missing, and none can be installed. `ls /usr/bin` lists what is here.");
+  }
+  if (failed && missingFile.test(evidence)) {
+    hints.push(
+      inSession
+        ? "The working directory holds the session's files and this call's inputs. Inputs of earlier calls are not kept."
+        : "The working directory holds only this call's inputs. Nothing is kept from earlier calls.",
+    );
+  }
+  if (failed && readOnly.test(evidence)) {
+    hints.push("Inputs and system folders are read-only. Write under a new name in the working directory.");
+  }
+  if (failed && noInput.test(evidence)) hints.push("Nobody is at the keyboard. Pass the program's input in stdin.");
+  return hints;
+}
+
+/** "the standard library, numpy 2.1.0, pandas 2.2.3". Versions go first when the list is long. */
+export function listPackages({ packages }: ProfileInfo): string {
+  const names = Object.keys(packages);
+  const listed = names.length <= 20 ? names.map((name) => `${name} ${packages[name]}`) : names.slice(0, 150);
+  const more = names.length > listed.length ? [`and ${names.length - listed.length} more`] : [];
+  return ["the standard library", ...listed, ...more].join(", ");
+}
