@@ -1,0 +1,117 @@
+import { fsyncSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { hasCode } from "../state/files.js";
+import { createLock } from "../state/lock.js";
+import { encodeEvent } from "./fields.js";
+import { lastRecords } from "./read.js";
+import { origin } from "./record.js";
+import { makeRoom } from "./rotate.js";
+import { append, closeTip, isCurrent, openTip, type Tip } from "./tip.js";
+import type { AuditEvent, AuditLog, AuditOptions } from "./types.js";
+
+/**
+ * Opens the log in a folder, or starts one. It does not throw: a log that cannot be written has a `problem`.
+ *
+ * @example
+ * const audit = openAuditLog({ dir: "state/audit" });
+ * if (!audit.write({ type: "decision", outcome: "allow" })) throw new Error(String(audit.problem()));
+ */
+export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: AuditOptions): AuditLog {
+  const lock = createLock(join(dir, ".lock"));
+  let tip: Tip | undefined;
+  let known = origin;
+  let outage: { problem: string; since: string; lost: number; largest: number } | undefined;
+  let closed = false;
+
+  function write(event: AuditEvent): boolean {
+    if (closed) return false;
+    let members = "";
+    try {
+      members = encodeEvent(event, redact);
+      commit(members);
+      return true;
+    } catch (error) {
+      fail(error, members);
+      if (outage) outage.lost += 1;
+      return false;
+    }
+  }
+
+  function problem(): string | null {
+    if (closed) return "The audit log is closed.";
+    if (outage) probe();
+    return outage?.problem ?? null;
+  }
+
+  function probe(): void {
+    try {
+      commit(undefined);
+    } catch (error) {
+      fail(error, "");
+    }
+  }
+
+  function commit(members: string | undefined): void {
+    // Waiting for the lock blocks the whole process, so a holder that is stuck is waited for only once.
+    const step = () => lock.holding(() => appendAll(members), outage ? 5 : 2000);
+    try {
+      step();
+    } catch (error) {
+      if (!hasCode(error, "ENOENT")) throw error;
+      mkdirSync(dir, { recursive: true, mode: 0o700 });
+      step();
+    }
+    if (!outage) return;
+    outage = undefined;
+    onProblem?.(null);
+  }
+
+  function appendAll(members: string | undefined): void {
+    if (tip && !isCurrent(tip)) forgetTip();
+    tip ??= openTip(dir, known);
+    if (outage) {
+      const { problem, since, lost, largest } = outage;
+      // As long as the longest lost record, so that a disk with a few bytes left does not pass for mended.
+      const padding = " ".repeat(largest);
+      appendOne(tip, encodeEvent({ type: "audit_resumed", problem, since, lost }, redact) + padding);
+      outage.lost = 0;
+    }
+    if (members !== undefined) appendOne(tip, members);
+  }
+
+  function appendOne(end: Tip, members: string): void {
+    makeRoom(end, members, maxBytes);
+    append(end, members);
+  }
+
+  function fail(error: unknown, members: string): void {
+    forgetTip();
+    const problem = `The audit log cannot be written: ${error instanceof Error ? error.message : String(error)}.`;
+    const first = !outage;
+    outage ??= { problem, since: new Date().toISOString(), lost: 0, largest: 0 };
+    outage.problem = problem;
+    outage.largest = Math.max(outage.largest, Math.min(members.length, 4096));
+    if (first) onProblem?.(problem);
+  }
+
+  function forgetTip(): void {
+    const old = tip;
+    tip = undefined;
+    if (!old) return;
+    known = old.last;
+    closeTip(old);
+  }
+
+  function close(): void {
+    closed = true;
+    try {
+      for (const file of tip ? [tip.file, tip.head] : []) fsyncSync(file.fd);
+      forgetTip();
+    } catch (error) {
+      fail(error, "");
+    }
+  }
+
+  probe();
+  return { write, problem, read: (filter = {}) => lastRecords(dir, filter), close };
+}

@@ -1,0 +1,47 @@
+import { createHash } from "node:crypto";
+import { parseJson } from "../state/files.js";
+import type { AuditRecord } from "./types.js";
+
+export const formatVersion = 1;
+
+/** A record's place in the chain. */
+export interface Link {
+  seq: number;
+  hash: string;
+}
+
+/** What the first record points back to. */
+export const origin: Link = { seq: 0, hash: "0".repeat(64) };
+
+const hashSuffixLength = `,"hash":"${origin.hash}"}`.length;
+
+/** Makes the line that follows `last`. `members` is the inside of a JSON object. */
+export function seal(members: string, last: Link): { line: Buffer; link: Link } {
+  const seq = last.seq + 1;
+  const body = `{"v":${formatVersion},"seq":${seq},"time":"${new Date().toISOString()}",${members},"prev":"${last.hash}"`;
+  const hash = sha256(body);
+  return { line: Buffer.from(`${body},"hash":"${hash}"}\n`), link: { seq, hash } };
+}
+
+/** The record on a line, if the line's bytes still match their hash. */
+export function unseal(line: Buffer): AuditRecord | undefined {
+  const record = parseRecord(line);
+  return record?.hash === sha256(line.subarray(0, -hashSuffixLength)) ? record : undefined;
+}
+
+/** The record on a line, taken on trust. */
+export function parseRecord(line: Buffer): AuditRecord | undefined {
+  const record = parseJson(line.toString()) as Partial<AuditRecord> | null | undefined;
+  return Number.isSafeInteger(record?.seq) && typeof record?.type === "string" ? (record as AuditRecord) : undefined;
+}
+
+/** JSON that is safe on a terminal: it also escapes the C1 controls, and the marks that hide or reorder text. */
+export function printableJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[\u007f-\u009f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069]/g, (mark) => {
+    return `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+}
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}

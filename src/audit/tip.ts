@@ -1,0 +1,119 @@
+import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { encodeEvent } from "./fields.js";
+import { encodeHead, fileName, headBytes, headName, linesBackwards, listFiles, readHead } from "./folder.js";
+import { type Link, origin, seal, sha256, unseal } from "./record.js";
+
+/** The end of the log, open for appending. It may be used only under the folder's lock. */
+export interface Tip {
+  dir: string;
+  file: OpenFile;
+  head: OpenFile;
+  /** The file's length and the head's text, as this process left them. */
+  size: number;
+  headText: string;
+  last: Link;
+}
+
+interface OpenFile {
+  name: string;
+  path: string;
+  fd: number;
+  inode: number;
+}
+
+/** Finds the end of the log, and mends what a crash left there. `known` is the newest record this process has seen. */
+export function openTip(dir: string, known: Link): Tip {
+  const names = listFiles(dir);
+  const noted = readHead(dir);
+  // Going on from the newest link that anything remembers leaves removed records as a gap, which `verify` reports.
+  const last = noted && noted.seq >= known.seq ? noted : known;
+  const head = openFile(dir, headName, constants.O_RDWR | constants.O_CREAT);
+  let tip: Tip | undefined;
+  try {
+    if (names.length === 0) writeSync(head.fd, encodeHead(last, fileName(last.seq + 1)), 0);
+    const file = openFile(dir, names.at(-1) ?? fileName(last.seq + 1), "a+");
+    tip = { dir, file, head, size: fstatSync(file.fd).size, headText: "", last };
+    mendEnd(tip);
+    if (!noted && names.length > 0) append(tip, encodeEvent({ type: "audit_head_lost" }));
+    noteHead(tip);
+    return tip;
+  } catch (error) {
+    if (tip) closeSync(tip.file.fd);
+    closeSync(head.fd);
+    throw error;
+  }
+}
+
+/** False once another process has written, or a file was moved or replaced. */
+export function isCurrent({ file, head, size, headText }: Tip): boolean {
+  const stat = statSync(file.path, { throwIfNoEntry: false });
+  if (stat?.ino !== file.inode || stat.size !== size) return false;
+  if (statSync(head.path, { throwIfNoEntry: false })?.ino !== head.inode) return false;
+  const text = Buffer.allocUnsafe(headBytes);
+  return text.toString("latin1", 0, readSync(head.fd, text, 0, headBytes, 0)) === headText;
+}
+
+export function append(tip: Tip, members: string): void {
+  const { line, link } = seal(members, tip.last);
+  try {
+    for (let done = 0; done < line.length; ) done += writeSync(tip.file.fd, line, done);
+  } catch (error) {
+    // A full disk takes part of a line.
+    if (fstatSync(tip.file.fd).size > tip.size) ftruncateSync(tip.file.fd, tip.size);
+    throw error;
+  }
+  tip.size += line.length;
+  tip.last = link;
+  noteHead(tip);
+}
+
+export function startFile(tip: Tip): void {
+  const name = fileName(tip.last.seq + 1);
+  // The head changes first, so that other writers look again even if this one dies here.
+  noteHead(tip, name);
+  const file = openFile(tip.dir, name, "a+");
+  closeSync(tip.file.fd);
+  tip.file = file;
+  tip.size = 0;
+}
+
+export function closeTip(tip: Tip): void {
+  closeSync(tip.file.fd);
+  closeSync(tip.head.fd);
+}
+
+function mendEnd(tip: Tip): void {
+  const [fragment = Buffer.alloc(0), line] = linesBackwards(tip.file.fd, tip.size);
+  const lacksOnlyNewline = fragment.length > 0 ? unseal(fragment) : undefined;
+  const found = lacksOnlyNewline ?? (line && unseal(line));
+  // A writer that died between the record and the head left the log ahead.
+  if (found && found.seq > tip.last.seq) tip.last = { seq: found.seq, hash: found.hash };
+  if (lacksOnlyNewline) tip.size += writeSync(tip.file.fd, "\n");
+  else if (fragment.length > 0) replaceFragment(tip, fragment, found ?? origin);
+}
+
+// The fragment moves into a record, so that every line stays JSON and no byte goes unaccounted for.
+function replaceFragment(tip: Tip, fragment: Buffer, before: Link): void {
+  if (tip.last.seq === before.seq + 1 && isTorn(fragment, before)) tip.last = { seq: before.seq, hash: before.hash };
+  tip.size -= fragment.length;
+  ftruncateSync(tip.file.fd, tip.size);
+  const torn = { size: fragment.length, sha256: sha256(fragment), text: fragment.toString() };
+  append(tip, encodeEvent({ type: "audit_torn_line", ...torn }));
+}
+
+/** Whether a last line is the unfinished start of the record after `before`, rather than a whole one that was changed. */
+export function isTorn(fragment: Buffer, before: Link): boolean {
+  return fragment.length > 0 && !new RegExp(`"prev":"${before.hash}","hash":".{66}`, "s").test(fragment.toString());
+}
+
+function noteHead(tip: Tip, file = tip.file.name): void {
+  tip.headText = encodeHead(tip.last, file);
+  writeSync(tip.head.fd, tip.headText, 0);
+}
+
+function openFile(dir: string, name: string, flags: string | number): OpenFile {
+  const path = join(dir, name);
+  const fd = openSync(path, flags, 0o600);
+  return { name, path, fd, inode: fstatSync(fd).ino };
+}
