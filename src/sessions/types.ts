@@ -1,3 +1,5 @@
+import type { z } from "zod";
+import type { sessionSettings } from "../config/sessions.js";
 import type { RunResult } from "../contract/result.js";
 import type { Change, FileEntry, SessionInfo, WrittenFile } from "../contract/session.js";
 import type { Workspace } from "../runs/types.js";
@@ -63,6 +65,8 @@ export interface Session extends SessionInfo {
 export type SessionTerms = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
   ttl_s?: number | undefined;
 };
+
+export type StoreSettings = z.infer<z.ZodObject<typeof sessionSettings>> & { state_dir: string };
 
 export interface SessionStoreHooks {
   /** A session was deleted because it had gone unused. */

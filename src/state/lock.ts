@@ -11,7 +11,8 @@ const leaseMs = 10_000;
 export interface Lock {
   /** Runs a short, synchronous step under the lock, blocking until it is free. Not re-entrant. */
   holding<T>(step: () => T, patienceMs?: number): T;
-  tryTake(): boolean;
+  /** How the lock was found, or false if another holds it. */
+  tryTake(): "free" | "abandoned" | false;
   /** Extends the lease. False if the lock was lost. */
   renew(): boolean;
   release(): void;
@@ -40,15 +41,16 @@ export function createLock(dir: string, holder = newHolder()): Lock {
     }
   }
 
-  function tryTake(): boolean {
-    if (move(free, mine)) return true;
+  function tryTake(): ReturnType<Lock["tryTake"]> {
+    if (move(free, mine)) return "free";
     const [present] = unlessMissing(() => readdirSync(dir))?.filter((name) => !name.startsWith(".")) ?? [];
-    if (present === undefined) return createTaken();
-    return isAbandoned(present) && move(join(dir, present), mine);
+    if (present === undefined) return createTaken() && "free";
+    if (present === "free") return move(free, mine) && "free";
+    return isAbandoned(present) && move(join(dir, present), mine) && "abandoned";
   }
 
   function isAbandoned(present: string): boolean {
-    if (present === "free" || present === holder) return true;
+    if (present === holder) return true;
     const fate = fateOf(present, holder);
     if (fate !== "unknown") return fate === "dead";
     const stat = statSync(join(dir, present), { throwIfNoEntry: false });

@@ -1,0 +1,54 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { join } from "node:path";
+import { Refusal } from "../contract/errors.js";
+import { nodeNamePattern, sessionTokenPattern } from "../contract/session.js";
+import { quote } from "../contract/text.js";
+import { readIfPresent, replaceFile } from "../state/files.js";
+
+/** A token repeats its session's id, so that finding the session needs no index. */
+export function newIdentity(node: string): { id: string; token: string } {
+  const shared = `${node}_${randomHex(12)}`;
+  return { id: `ses_${shared}`, token: `fhs_${shared}_${randomHex(24)}` };
+}
+
+export function newChangeId(): string {
+  return `chg_${randomHex(12)}`;
+}
+
+/** Ids become folder names, so nothing else may pass for one. */
+export function isSessionId(text: string): boolean {
+  return /^ses_[A-Za-z0-9]{1,32}_[0-9a-f]{24}$/.test(text);
+}
+
+export function sessionIdIn(token: string): string | undefined {
+  const match = sessionTokenPattern.exec(token);
+  return match ? `ses_${match[1]}` : undefined;
+}
+
+export function hashToken(token: string): string {
+  return createHash("sha256").update(token).digest("hex");
+}
+
+export function tokenMatches(token: string, hash: string): boolean {
+  return timingSafeEqual(Buffer.from(hashToken(token)), Buffer.from(hash));
+}
+
+/** The state directory's label, made at first use. The caller holds the store's lock. */
+export function storedNodeName(stateDir: string): string {
+  const path = join(stateDir, "node-name");
+  const stored = readIfPresent(path)?.trim();
+  if (stored && nodeNamePattern.test(stored)) return stored;
+  if (stored) throw new Refusal("unavailable", "The state directory's node-name must hold 1 to 32 letters and digits.");
+  const made = randomHex(4);
+  replaceFile(path, `${made}\n`, { flush: true });
+  return made;
+}
+
+export function noSuchSession(id: string): Refusal {
+  const named = sessionTokenPattern.test(id) ? "with that id, which is a token" : quote(id);
+  return new Refusal("not_found", `There is no session ${named}. It may have ended or expired; start a new one.`);
+}
+
+function randomHex(bytes: number): string {
+  return randomBytes(bytes).toString("hex");
+}
