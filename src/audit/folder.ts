@@ -22,9 +22,11 @@ export function firstSeqOf(name: string): number {
 }
 
 export function listFiles(dir: string): string[] {
-  return readdirSync(dir)
-    .filter((name) => /^audit-\d{12}\.jsonl$/.test(name))
-    .sort();
+  return readdirSync(dir).filter(isLogFile).sort();
+}
+
+export function isLogFile(name: string): boolean {
+  return /^audit-\d{12}\.jsonl$/.test(name);
 }
 
 export function encodeHead({ seq, hash }: Link, file: string): string {

@@ -35,6 +35,11 @@ export function parseRecord(line: Buffer): AuditRecord | undefined {
   return Number.isSafeInteger(record?.seq) && typeof record?.type === "string" ? (record as AuditRecord) : undefined;
 }
 
+/** Whether a last line is the unfinished start of the record after `before`, rather than a whole one that was changed. */
+export function isTorn(fragment: Buffer, before: Link): boolean {
+  return fragment.length > 0 && !new RegExp(`"prev":"${before.hash}","hash":".{66}`, "s").test(fragment.toString());
+}
+
 /** JSON that is safe on a terminal: it also escapes the C1 controls, and the marks that hide or reorder text. */
 export function printableJson(value: unknown): string {
   return JSON.stringify(value).replace(/[\u007f-\u009f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069]/g, (mark) => {

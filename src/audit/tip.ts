@@ -1,8 +1,17 @@
 import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { encodeEvent } from "./fields.js";
-import { encodeHead, fileName, headBytes, headName, linesBackwards, listFiles, readHead } from "./folder.js";
-import { type Link, origin, seal, sha256, unseal } from "./record.js";
+import {
+  encodeHead,
+  fileName,
+  firstSeqOf,
+  headBytes,
+  headName,
+  linesBackwards,
+  listFiles,
+  readHead,
+} from "./folder.js";
+import { isTorn, type Link, origin, seal, sha256, unseal } from "./record.js";
 
 /** The end of the log, open for appending. It may be used only under the folder's lock. */
 export interface Tip {
@@ -35,6 +44,8 @@ export function openTip(dir: string, known: Link): Tip {
     const file = openFile(dir, names.at(-1) ?? fileName(last.seq + 1), "a+");
     tip = { dir, file, head, size: fstatSync(file.fd).size, headText: "", last };
     mendEnd(tip);
+    // With the head gone and no sound last line, only the name says how far the log had come.
+    if (tip.last.seq < firstSeqOf(file.name) - 1) tip.last = { ...origin, seq: firstSeqOf(file.name) - 1 };
     if (!noted && names.length > 0) append(tip, encodeEvent({ type: "audit_head_lost" }));
     noteHead(tip);
     return tip;
@@ -100,11 +111,6 @@ function replaceFragment(tip: Tip, fragment: Buffer, before: Link): void {
   ftruncateSync(tip.file.fd, tip.size);
   const torn = { size: fragment.length, sha256: sha256(fragment), text: fragment.toString() };
   append(tip, encodeEvent({ type: "audit_torn_line", ...torn }));
-}
-
-/** Whether a last line is the unfinished start of the record after `before`, rather than a whole one that was changed. */
-export function isTorn(fragment: Buffer, before: Link): boolean {
-  return fragment.length > 0 && !new RegExp(`"prev":"${before.hash}","hash":".{66}`, "s").test(fragment.toString());
 }
 
 function noteHead(tip: Tip, file = tip.file.name): void {
