@@ -1,0 +1,67 @@
+import type { Action, Allowlists, Policy, RunArguments } from "./types.js";
+
+const toolOfProfile = new Map([
+  ["python", "python_report"],
+  ["node", "run_node"],
+  ["bash", "run_bash"],
+]);
+
+// A plain route needs the right to a tool that could do the same, or else a list of tools would bind nobody.
+// `execute` and `files` name the routes themselves.
+const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> = {
+  list_files: ["files", "glob_files", "read_file"],
+  read_file: ["files", "read_file"],
+  write_file: ["files", "write_file"],
+  delete_file: ["files", "write_file"],
+  rollback: ["files", "write_file", "edit_file", "execute", ...toolOfProfile.values()],
+  fetch_url: ["fetch_url"],
+};
+
+/**
+ * Denies what the lists of a key or a session leave out.
+ *
+ * @example
+ * allowlistRule("session", { tools: ["python_report"], languages: null, profiles: null });
+ */
+export function allowlistRule(holder: "key" | "session", lists: Allowlists): Policy {
+  const check = (kind: keyof Allowlists, anyOf: string[]) => {
+    const list = lists[kind];
+    if (!list || anyOf.some((name) => list.includes(name))) return undefined;
+    const allowed = list.length > 0 ? `only these ${kind}: ${list.join(", ")}` : `no ${kind}`;
+    const reason = `This call needs ${anyOf.join(" or ")}, and this ${holder} allows ${allowed}.`;
+    return { outcome: "deny", reason, by: "allowlist" } as const;
+  };
+  return (action) => {
+    // A rollback with no effects is a person's undo, which no list forbids.
+    if (action.effects.length === 0) return undefined;
+    const { run } = action;
+    return (
+      check("tools", grantsOf(action)) ??
+      (run?.inputs.some((input) => input.url !== undefined) ? check("tools", ["execute", "fetch_url"]) : undefined) ??
+      (run && (check("languages", [run.language]) ?? check("profiles", [run.profile])))
+    );
+  };
+}
+
+/**
+ * Whether the lists leave room for a tool, and for the profile that it runs on.
+ *
+ * @example
+ * listsAllow(lists, "run_bash", { name: "bash", language: "bash" });
+ */
+export function listsAllow(lists: Allowlists, tool: string, profile?: { name: string; language: string }): boolean {
+  const has = (list: string[] | null, name: string | undefined) => !list || name === undefined || list.includes(name);
+  return has(lists.tools, tool) && has(lists.languages, profile?.language) && has(lists.profiles, profile?.name);
+}
+
+function grantsOf({ tool, operation, run }: Action): string[] {
+  if (tool !== null) return [tool];
+  if (operation !== "execute") return grantsOfRoute[operation];
+  const equivalent = run && equivalentTool(run);
+  return equivalent ? ["execute", equivalent] : ["execute"];
+}
+
+function equivalentTool({ profile, command }: RunArguments): string | undefined {
+  // An operator's profile may read more of the host than a built-in one, so no tool stands for it.
+  return toolOfProfile.has(profile) ? toolOfProfile.get(command ? "bash" : profile) : undefined;
+}

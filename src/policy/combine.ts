@@ -1,0 +1,30 @@
+import type { Action, Policy, Verdict } from "./types.js";
+
+/**
+ * One policy out of many: deny beats ask, and ask beats allow. Of equals the first gives the reason. Nothing is asked
+ * after a denial, and a policy that throws denies.
+ *
+ * @example
+ * const verdict = await combine([allowlistRule("key", lists), modeRule])(action);
+ */
+export function combine(policies: Policy[]): (action: Action) => Promise<Verdict> {
+  return async (action) => {
+    let ask: Verdict | undefined;
+    let allow: Verdict | undefined;
+    for (const policy of policies) {
+      const verdict = await consult(policy, action);
+      if (verdict?.outcome === "deny") return verdict;
+      if (verdict?.outcome === "ask") ask ??= verdict;
+      if (verdict?.outcome === "allow") allow ??= verdict;
+    }
+    return ask ?? allow ?? { outcome: "allow", reason: "No rule objects.", by: "default" };
+  };
+}
+
+async function consult(policy: Policy, action: Action): Promise<Verdict | undefined> {
+  try {
+    return await policy(action);
+  } catch {
+    return { outcome: "deny", reason: "A policy failed while judging this call.", by: "error" };
+  }
+}

@@ -1,0 +1,102 @@
+import { constants, lstatSync, statSync } from "node:fs";
+import { type FileHandle, open, readlink, realpath } from "node:fs/promises";
+import { resolve } from "node:path";
+import { Refusal } from "../contract/errors.js";
+import { isWithin, realPath } from "./exposure.js";
+import type { Policy } from "./types.js";
+
+/** A folder as the operator spelled it, and with its links resolved at start-up. */
+export interface Root {
+  given: string;
+  real: string;
+}
+
+// macOS: fail if any part of the path is a link. Node has no name for it.
+const O_NOFOLLOW_ANY = 0x2000_0000;
+
+/**
+ * Pins the operator's roots. Throws for one that is not a folder.
+ *
+ * @example
+ * const roots = resolveRoots(["/srv/data"]);
+ */
+export function resolveRoots(folders: string[]): Root[] {
+  return folders.map((folder) => {
+    const real = realPath(folder);
+    if (!statSync(real, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new Error(`input_roots: ${folder} is not a folder.`);
+    }
+    return { given: resolve(folder), real };
+  });
+}
+
+/**
+ * Denies inputs by `path` that are plainly outside the roots, so that nobody is asked about them. `openBeneath` has
+ * the last word.
+ *
+ * @example
+ * pathRule(resolveRoots(["/srv/data"]));
+ */
+export function pathRule(roots: Root[]): Policy {
+  return ({ run }) => {
+    const path = run?.inputs.find(({ path }) => path !== undefined && !spelledWithin(roots, path))?.path;
+    return path === undefined ? undefined : { outcome: "deny", reason: outside(roots, path), by: "path_scope" };
+  };
+}
+
+/**
+ * Opens a regular file beneath a root. What is checked is the file that was opened, so no link or swap gets round it.
+ * A relative path starts at the first root. The caller closes the handle.
+ *
+ * @example
+ * const handle = await openBeneath(roots, "/srv/data/sales.csv");
+ */
+export async function openBeneath(roots: Root[], path: string): Promise<FileHandle> {
+  const inside = (real: string) => roots.some((root) => isWithin(real, root.real));
+  const denial = new Refusal("denied", outside(roots, path), { field: "inputs" });
+  const absolute = spelledWithin(roots, path);
+  if (absolute === undefined) throw denial;
+
+  const real = await realpath(absolute).catch(() => undefined);
+  // Only what is missing beneath a root is called missing: nobody learns what exists elsewhere.
+  if (real === undefined) throw inside(realPath(absolute)) && !isLink(absolute) ? unusable(path, "ENOENT") : denial;
+  if (!inside(real)) throw denial;
+
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+  const noLinks = process.platform === "darwin" ? O_NOFOLLOW_ANY : constants.O_NOFOLLOW;
+  const handle = await open(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | noLinks).catch(
+    (error: NodeJS.ErrnoException) => Promise.reject(error.code === "ELOOP" ? denial : unusable(path, error.code)),
+  );
+  try {
+    if (process.platform !== "darwin" && !inside(await readlink(`/proc/self/fd/${handle.fd}`))) throw denial;
+    if (!(await handle.stat()).isFile()) throw unusable(path, "ENXIO");
+    return handle;
+  } catch (error) {
+    await handle.close();
+    throw error;
+  }
+}
+
+function spelledWithin(roots: Root[], path: string): string | undefined {
+  const absolute = resolve(roots[0]?.real ?? "/", path);
+  return roots.some(({ given, real }) => isWithin(absolute, given) || isWithin(absolute, real)) ? absolute : undefined;
+}
+
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path).isSymbolicLink();
+  } catch {
+    return false;
+  }
+}
+
+function outside(roots: Root[], path: string): string {
+  return roots.length === 0
+    ? "Inputs by path are off until the operator lists input_roots; send the file's content."
+    : `The path ${JSON.stringify(path)} does not lead to a file beneath ${roots.map(({ given }) => given).join(" or ")}.`;
+}
+
+function unusable(path: string, code: string | undefined): Refusal {
+  const fault = { ENOENT: "does not exist", ENXIO: "is not a regular file" }[code ?? ""] ?? `cannot be read (${code})`;
+  return new Refusal("invalid_request", `The input ${JSON.stringify(path)} ${fault}.`, { field: "inputs" });
+}

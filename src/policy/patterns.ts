@@ -1,0 +1,57 @@
+import type { Action, Policy, Verdict } from "./types.js";
+
+/**
+ * Denies a call whose text matches one of the operator's patterns.
+ *
+ * @example
+ * denyPatternRule(["\\bDROP TABLE\\b"]);
+ */
+export function denyPatternRule(patterns: string[]): Policy {
+  return matching(patterns, (pattern) => ({
+    outcome: "deny",
+    reason: `This call matches the denied pattern /${pattern}/.`,
+    by: "deny_patterns",
+  }));
+}
+
+/**
+ * Asks about a call whose text matches one of the operator's patterns.
+ *
+ * @example
+ * confirmPatternRule(["\\bterraform destroy\\b"]);
+ */
+export function confirmPatternRule(patterns: string[]): Policy {
+  return matching(patterns, (pattern) => ({
+    outcome: "ask",
+    reason: `This call matches the always-confirm pattern /${pattern}/.`,
+    by: "confirm",
+    destructive: true,
+  }));
+}
+
+/**
+ * Asks, in every mode, before a file is deleted or emptied, or a push is forced.
+ *
+ * @example
+ * irreversibleRule({ ...action, operation: "delete_file", effects: ["write", "mutate"] })?.destructive; // true
+ */
+export function irreversibleRule({ effects, operation }: Action): Verdict | undefined {
+  if (!effects.includes("mutate")) return undefined;
+  const deed =
+    operation === "execute" ? "forces a git push" : `${operation === "delete_file" ? "deletes" : "empties"} a file`;
+  return { outcome: "ask", reason: `This call ${deed}.`, by: "confirm", destructive: true };
+}
+
+function matching(patterns: string[], verdictOf: (pattern: string) => Verdict): Policy {
+  const expressions = patterns.map((pattern) => new RegExp(pattern, "m"));
+  return (action) => {
+    const found = expressions.find((expression) => textsOf(action).some((text) => expression.test(text)));
+    return found && verdictOf(found.source);
+  };
+}
+
+function textsOf({ run, file, url }: Action): string[] {
+  const sources = run?.inputs.map((input) => input.url ?? input.path) ?? [];
+  const words = run && [...(run.command ?? []), ...run.args].join(" ");
+  return [run?.code, words, ...sources, file?.name, url].filter((text): text is string => Boolean(text));
+}

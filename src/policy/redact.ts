@@ -1,0 +1,47 @@
+import type { GovernanceSettings } from "../config/governance.js";
+import { secretVariables } from "../contract/secrets.js";
+
+/** Shorter values, such as `1` or `true`, would blot out ordinary text. */
+const shortestSecret = 6;
+
+// Session tokens are stored hashed, and another process may have made the operator key, so both are known by shape.
+const ownSecret = "fh[so]_[\\w-]{32,128}";
+const urlPassword = /(:\/\/[^\s/:@"\\]{0,64}:)[^\s/@"\\]{1,256}@/g;
+
+/**
+ * The values that must stay out of logs and audit records: the keys, and what secret-looking variables hold.
+ *
+ * @example
+ * const redact = createRedactor(secretsOf(settings, process.env));
+ */
+export function secretsOf(
+  settings: Pick<GovernanceSettings, "api_keys" | "keys" | "operator_key">,
+  env: Record<string, string | undefined>,
+): string[] {
+  return [
+    ...settings.api_keys,
+    ...Object.values(settings.keys).map(({ key }) => key),
+    ...(settings.operator_key ? [settings.operator_key] : []),
+    ...secretVariables(env).map(({ value }) => value),
+  ];
+}
+
+/**
+ * Makes a function that replaces secrets in a text, also where JSON or a URL has escaped them.
+ *
+ * @example
+ * createRedactor(["hunter22"])("the key is hunter22"); // "the key is [redacted]"
+ */
+export function createRedactor(secrets: string[]): (text: string) => string {
+  const spellings = secrets
+    .filter((secret) => secret.length >= shortestSecret)
+    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
+  // The longest comes first, or a secret that begins with another would keep its tail.
+  const literals = [...new Set(spellings)].sort((a, b) => b.length - a.length).map(escapeRegExp);
+  const known = new RegExp([...literals, ownSecret].join("|"), "g");
+  return (text) => text.replace(known, "[redacted]").replace(urlPassword, "$1[redacted]@");
+}
+
+function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
