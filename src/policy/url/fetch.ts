@@ -2,8 +2,8 @@ import { lookup } from "node:dns/promises";
 import { type IncomingMessage, request as requestHttp } from "node:http";
 import { request as requestHttps } from "node:https";
 import { isIP, type LookupFunction } from "node:net";
-import { unlessAborted } from "../abort.js";
 import { Refusal } from "../../contract/errors.js";
+import { unlessAborted } from "../abort.js";
 import { checkUrl, type ListedHost, type Resolver } from "./guard.js";
 
 export interface FetchOptions {
