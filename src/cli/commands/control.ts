@@ -1,0 +1,3 @@
+import type { Command } from "commander";
+
+export function addControlCommands(_program: Command): void {}

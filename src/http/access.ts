@@ -1,0 +1,61 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { isIP } from "node:net";
+import { hasKeys } from "../config/governance.js";
+import { Refusal } from "../contract/errors.js";
+import type { Call, Engine } from "../engine/types.js";
+import type { Context } from "./route.js";
+
+/**
+ * Refuses what a web page elsewhere could make a browser send: a foreign Origin, or a name rebound to loopback.
+ *
+ * @example
+ * checkOrigin({ host: "127.0.0.1:8700", origin: "https://example.com" }, false); // throws
+ */
+export function checkOrigin({ host = "", origin }: IncomingHttpHeaders, keyed: boolean): void {
+  if (!keyed && !isLoopback(host.replace(/:\d*$/, ""))) {
+    const message = "With no API keys, the Host must be localhost or a loopback address. Set FUMEHOOD_API_KEYS.";
+    throw new Refusal("forbidden", message);
+  }
+  // Either scheme, because a proxy in front may end TLS.
+  if (origin !== undefined && !["http", "https"].some((scheme) => sameText(origin, `${scheme}://${host}`))) {
+    throw new Refusal("forbidden", "Requests from another web origin are refused. Call fumehood from a server.");
+  }
+}
+
+/**
+ * Whether a host name or address can only mean this machine.
+ *
+ * @example
+ * isLoopback("127.0.0.1.example.com"); // false
+ */
+export function isLoopback(host: string): boolean {
+  return /^(localhost|::1|\[::1\])$/i.test(host) || (host.startsWith("127.") && isIP(host) === 4);
+}
+
+/**
+ * The call that a request makes, or a Refusal when its key is not good for `access`.
+ *
+ * @example
+ * const call = authenticate(engine, c, "operator");
+ */
+export function authenticate(engine: Engine, c: Context, access: "key" | "operator", keyHeader?: string): Call {
+  const { incoming, exchange } = c.env;
+  const key = (keyHeader && c.req.header(keyHeader)) || bearerKey(incoming.headers.authorization);
+  const needsOperator = "This route needs the operator key, as Authorization: Bearer KEY.";
+  if (access === "operator" && key === undefined) throw new Refusal("unauthorized", needsOperator);
+  const caller = engine.authenticate(key);
+  if (access === "operator" && !caller.operator) {
+    const known = hasKeys(engine.settings) || caller.session !== undefined;
+    throw new Refusal(known ? "forbidden" : "unauthorized", needsOperator);
+  }
+  exchange.line.caller = caller.id;
+  return { caller, requestId: exchange.id, signal: exchange.signal };
+}
+
+function bearerKey(header: string | undefined): string | undefined {
+  return /^bearer +(\S.*)$/i.exec(header ?? "")?.[1];
+}
+
+function sameText(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}

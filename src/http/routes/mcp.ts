@@ -1,0 +1,3 @@
+import type { RouteGroup } from "../route.js";
+
+export const mcpRoutes: RouteGroup = () => [];
