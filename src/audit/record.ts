@@ -13,6 +13,7 @@ export interface Link {
 /** What the first record points back to. */
 export const origin: Link = { seq: 0, hash: "0".repeat(64) };
 
+const unprintable = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 const hashSuffixLength = `,"hash":"${origin.hash}"}`.length;
 
 /** Makes the line that follows `last`. `members` is the inside of a JSON object. */
@@ -42,9 +43,11 @@ export function isTorn(fragment: Buffer, before: Link): boolean {
 
 /** JSON that is safe on a terminal: it also escapes the C1 controls, and the marks that hide or reorder text. */
 export function printableJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u007f-\u009f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069]/g, (mark) => {
-    return `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  });
+  return JSON.stringify(value).replace(unprintable, (mark) => mark.split("").map(escapeUnit).join(""));
+}
+
+function escapeUnit(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
 export function sha256(content: string | Uint8Array): string {
