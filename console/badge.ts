@@ -1,0 +1,29 @@
+import type { Status } from "#service/contract/result.js";
+import type { RunSummary } from "#service/engine/types.js";
+import { setText } from "./dom.js";
+
+type Stage = Status | RunSummary["state"] | "pending" | "failed" | "refused";
+
+const tones: Record<Stage, "good" | "bad" | "warn" | "busy" | "plain"> = {
+  pending: "busy",
+  waiting: "warn",
+  queued: "plain",
+  running: "busy",
+  finished: "plain",
+  ok: "good",
+  error: "bad",
+  timeout: "warn",
+  cpu_limit: "warn",
+  memory_limit: "warn",
+  disk_limit: "warn",
+  output_limit: "warn",
+  cancelled: "plain",
+  sandbox_error: "bad",
+  refused: "bad",
+  failed: "bad",
+};
+
+export function setBadge(badge: HTMLElement, stage: Stage): void {
+  setText(badge, stage);
+  badge.dataset.tone = tones[stage];
+}

@@ -1,0 +1,42 @@
+import type { Overview } from "#service/http/console/views.js";
+import { byId, setText } from "./dom.js";
+import type { Act } from "./main.js";
+
+/** The host's health and load, the banner that says why nothing can run, and the kill switch. */
+export function createHeader(act: Act) {
+  const toggle = byId<HTMLButtonElement>("kill-switch");
+  const confirmation = byId<HTMLDialogElement>("kill-confirmation");
+  const setKillSwitch = (engaged: boolean) => act("POST", "admin/kill-switch", { engaged });
+
+  toggle.addEventListener("click", () => {
+    if (toggle.getAttribute("aria-checked") === "true") void setKillSwitch(false);
+    else confirmation.showModal();
+  });
+  byId("kill-keep").addEventListener("click", () => confirmation.close());
+  byId("kill-engage").addEventListener("click", () => {
+    confirmation.close();
+    void setKillSwitch(true);
+  });
+
+  return {
+    show({ problem, kill_switch, running, queued, concurrency, approvals }: Overview): void {
+      toggle.setAttribute("aria-checked", String(kill_switch));
+      showHealth(kill_switch ? "Stopped" : problem ? "Unavailable" : "Ready", problem);
+      setText(byId("load-running"), `${running} of ${concurrency}`);
+      setText(byId("load-queued"), String(queued));
+      setText(byId("load-waiting"), String(approvals.length));
+      byId("waiting-link").hidden = approvals.length === 0;
+      document.title = `${approvals.length > 0 ? `(${approvals.length}) ` : ""}fumehood console`;
+    },
+    showUnreachable(why: string): void {
+      showHealth("Offline", `${why} This page shows what it last knew, and keeps trying.`);
+    },
+  };
+}
+
+function showHealth(label: string, problem: string | null): void {
+  setText(byId("health"), label);
+  byId("health").dataset.tone = problem ? "bad" : "good";
+  byId("problem").hidden = !problem;
+  setText(byId("problem-text"), problem ?? "");
+}
