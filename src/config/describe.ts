@@ -14,6 +14,7 @@ export interface SettingInfo {
   isPath: boolean;
   description: string;
   default: unknown;
+  schema: z.ZodType;
 }
 
 /**
@@ -34,6 +35,7 @@ export function describeSettings(): SettingInfo[] {
       isPath: key.endsWith("_dir") || schema.meta()?.path === true,
       description: schema.description ?? "",
       default: schema instanceof z.ZodDefault ? schema.def.defaultValue : undefined,
+      schema,
     };
   });
 }

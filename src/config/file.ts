@@ -35,10 +35,15 @@ function parseYaml(text: string, path: string): unknown {
   const document = yaml.parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const problem = document.errors[0] ?? document.warnings[0];
   if (problem)
-    throw new SettingsError(`${path}, line ${lineCounter.linePos(problem.pos[0]).line}: ${problem.message}.`);
+    throw new SettingsError(`${path}, line ${lineCounter.linePos(problem.pos[0]).line}: ${withoutSource(problem.message)}.`);
   try {
     return document.toJS();
   } catch (error) {
-    throw new SettingsError(`${path}: ${(error as Error).message}.`);
+    throw new SettingsError(`${path}: ${withoutSource((error as Error).message)}.`);
   }
+}
+
+/** Some of the parser's messages end in the text that it stumbled on. */
+function withoutSource(message: string): string {
+  return message.replace(/: .*/s, ". Put the value in quotes if it is text");
 }

@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { Refusal } from "../contract/errors.js";
 import { nearest } from "../contract/nearest.js";
 import { parseWith } from "../contract/parse.js";
+import { coerce } from "./coerce.js";
 import { describeSettings, type SettingInfo } from "./describe.js";
 import { SettingsError } from "./error.js";
 import { readConfigFile } from "./file.js";
@@ -43,7 +44,7 @@ export function loadSettings({ flags = {}, env = {}, config, defaults }: Setting
       { origin: file ?? "", value: fromFile[setting.key] ?? undefined, folder: dirname(file ?? "") },
     ].find(({ value }) => value !== undefined);
     if (!source) continue;
-    const value = typeof source.value === "string" ? fromText(source.value, setting, source.origin) : source.value;
+    const value = coerce(source.value, setting, source.origin);
     values[setting.key] = setting.isPath ? absolute(value, source.folder) : value;
     origins.set(setting.key, source.origin);
   }
@@ -61,25 +62,6 @@ function refuseUnknownVariables(env: Record<string, string | undefined>, known: 
   for (const name of Object.keys(env)) {
     if (!name.startsWith("FUMEHOOD_") || !env[name] || variables.includes(name) || notSettings.test(name)) continue;
     throw new SettingsError(`${name} is not a known setting. The nearest is ${nearest(name, variables)}.`);
-  }
-}
-
-function fromText(given: string, { kind, key }: SettingInfo, origin: string): unknown {
-  const text = given.trim();
-  const refuse = (expected: string): never => {
-    throw new SettingsError(`${origin}: ${key} must be ${expected}.`);
-  };
-  if (kind === "text") return text;
-  if (kind === "number")
-    return /^-?\d[\d_]*(\.\d+)?$/.test(text) ? Number(text.replaceAll("_", "")) : refuse("a number");
-  if (kind === "switch") {
-    return /^(on|true|yes|1)$/i.test(text) || (/^(off|false|no|0)$/i.test(text) ? false : refuse("on or off"));
-  }
-  if (kind === "list" && !/^\[\s*["\]]/.test(text)) return text.split(",").flatMap((item) => item.trim() || []);
-  try {
-    return JSON.parse(text);
-  } catch {
-    return refuse("valid JSON");
   }
 }
 

@@ -48,7 +48,7 @@ const typeNames: Record<string, string> = {
 function explain(issue: Issue, schema: z.ZodType): string {
   switch (issue.code) {
     case "unrecognized_keys": {
-      const guess = nearest(issue.keys[0] ?? "", fieldsAt(schema, issue.path));
+      const guess = nearestField(issue.keys[0] ?? "", schema, issue.path);
       return `is not a known field.${guess ? ` The nearest is ${guess}.` : ""}`;
     }
     case "invalid_type":
@@ -68,6 +68,15 @@ function explain(issue: Issue, schema: z.ZodType): string {
       // Our own checks are worded to follow the field's name; zod's start with a capital.
       return /^[a-z]/.test(issue.message) ? issue.message : `is not valid: ${issue.message}`;
   }
+}
+
+/** A field put one level too high, such as `timeout_ms` beside `code`, is as common as a misspelt one. */
+function nearestField(name: string, schema: z.ZodType, path: PropertyKey[]): string | undefined {
+  const here = fieldsAt(schema, path);
+  const below = here.flatMap((parent) => fieldsAt(schema, [...path, parent]).map((field) => ({ parent, field })));
+  const guess = nearest(name, [...here, ...below.map(({ field }) => field)]);
+  const parent = here.includes(guess ?? "") ? undefined : below.find(({ field }) => field === guess)?.parent;
+  return parent ? `${parent}.${guess}` : guess;
 }
 
 function outOfRange(value: unknown, bound: string): string {

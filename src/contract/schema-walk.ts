@@ -50,7 +50,13 @@ export function dropNulls(schema: Schema, value: unknown): unknown {
   return Object.fromEntries(kept);
 }
 
-function childOf(schema: Schema, key: PropertyKey): Schema | undefined {
+/**
+ * The schema of a field, an item or a record's value.
+ *
+ * @example
+ * childOf(requestSchema, "limits");
+ */
+export function childOf(schema: Schema, key: PropertyKey): Schema | undefined {
   const inner = unwrap(schema);
   if (inner instanceof z.ZodObject) return Object.hasOwn(inner.shape, key) ? inner.shape[String(key)] : undefined;
   if (inner instanceof z.ZodArray) return inner.element;

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { httpStatusOf, refusalSchema } from "../contract/errors.js";
-import { fieldsAt } from "../contract/schema-walk.js";
 import { version } from "../package.js";
 import { type Content, json, type Route } from "./route.js";
 
@@ -112,15 +111,15 @@ function describeSchema(schema: z.ZodType, io: Direction, nullsAllowed = false):
     override({ zodSchema, jsonSchema }) {
       // Answers may gain fields, so a client that checks them must not refuse new ones.
       if (io === "output" && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
-      if (nullsAllowed && zodSchema instanceof z.ZodObject) allowNulls(jsonSchema, fieldsAt(zodSchema, []));
+      if (nullsAllowed && zodSchema instanceof z.ZodObject) allowNulls(jsonSchema);
     },
   });
   return described;
 }
 
 /** `parseWith` takes null for any optional field. */
-function allowNulls({ properties = {}, required = [] }: z.core.JSONSchema.BaseSchema, fields: string[]): void {
-  for (const name of fields.filter((field) => !required.includes(field))) {
+function allowNulls({ properties = {}, required = [] }: z.core.JSONSchema.BaseSchema): void {
+  for (const name of Object.keys(properties).filter((field) => !required.includes(field))) {
     const property = properties[name];
     if (typeof property !== "object" || typeof property.type !== "string") continue;
     const { description, ...rest } = property;
