@@ -1,6 +1,6 @@
 import { execa } from "execa";
 
-/** The bin and the supervisor run from `dist`, so it must match the source. Types are the build's to check. */
+/** The bin, the supervisor and the console run from `dist`, so it must match the source. Types are the build's to check. */
 export async function setup(): Promise<void> {
-  await execa("tsc", ["-p", ".", "--noCheck"], { preferLocal: true });
+  await Promise.all([".", "console"].map((project) => execa("tsc", ["-p", project, "--noCheck"], { preferLocal: true })));
 }

@@ -23,6 +23,7 @@ const maxParts = 2 * bounds.inputs;
  */
 export async function readParts(c: Context): Promise<Part[]> {
   const parser = createParser(c);
+  const delimiters = new DelimiterCount(c.env.incoming.headers["content-type"] ?? "");
   const most = declaredSize(c) ?? bounds.bodyBytes;
   const parts: { name: string; filename?: string; sink: ByteSink }[] = [];
   let problem: string | undefined;
@@ -54,16 +55,36 @@ export async function readParts(c: Context): Promise<Part[]> {
   parser.on("error", fail);
   try {
     await readChunks(c, bounds.bodyBytes, (chunk) => {
+      delimiters.add(chunk);
       parser.write(chunk);
       check();
     });
     check();
     await finished(parser.end()).catch(fail);
+    if (delimiters.count > parts.length + 1) problem ??= "a part's Content-Disposition is missing or malformed";
     check();
   } finally {
     parser.destroy();
   }
   return parts.map(({ sink, ...part }) => ({ ...part, bytes: sink.bytes }));
+}
+
+/** busboy drops a part whose header it cannot read, and says nothing. Counting the delimiters shows the loss. */
+class DelimiterCount {
+  count = 0;
+  readonly #delimiter: string;
+  #tail = "\r\n";
+
+  constructor(contentType: string) {
+    const [, quoted, bare] = /;\s*boundary=(?:"([^"]*)"|([^;\s]*))/i.exec(contentType) ?? [];
+    this.#delimiter = `\r\n--${quoted ?? bare}`;
+  }
+
+  add(chunk: Buffer): void {
+    const text = this.#tail + chunk.toString("latin1");
+    this.count += text.split(this.#delimiter).length - 1;
+    this.#tail = text.slice(1 - this.#delimiter.length);
+  }
 }
 
 function createParser(c: Context): busboy.Busboy {
