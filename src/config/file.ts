@@ -35,7 +35,9 @@ function parseYaml(text: string, path: string): unknown {
   const document = yaml.parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const problem = document.errors[0] ?? document.warnings[0];
   if (problem)
-    throw new SettingsError(`${path}, line ${lineCounter.linePos(problem.pos[0]).line}: ${withoutSource(problem.message)}.`);
+    throw new SettingsError(
+      `${path}, line ${lineCounter.linePos(problem.pos[0]).line}: ${withoutSource(problem.message)}.`,
+    );
   try {
     return document.toJS();
   } catch (error) {

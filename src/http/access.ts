@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import { hasKeys } from "../config/governance.js";
 import { Refusal } from "../contract/errors.js";
 import type { Call, Engine } from "../engine/types.js";
-import type { Context } from "./route.js";
+import type { Context, Route } from "./route.js";
 
 /**
  * Refuses what a web page elsewhere could make a browser send: a foreign Origin, or a name rebound to loopback.
@@ -36,11 +36,16 @@ export function isLoopback(host: string): boolean {
  * The call that a request makes, or a Refusal when its key is not good for `access`.
  *
  * @example
- * const call = authenticate(engine, c, "operator");
+ * const call = authenticate(engine, c, { access: "operator" });
  */
-export function authenticate(engine: Engine, c: Context, access: "key" | "operator", keyHeader?: string): Call {
+export function authenticate(
+  engine: Engine,
+  c: Context,
+  route: Pick<Route, "access" | "keyHeader" | "basicAuth">,
+): Call {
+  const { access, keyHeader, basicAuth } = route;
   const { incoming, exchange } = c.env;
-  const key = (keyHeader && c.req.header(keyHeader)) || bearerKey(incoming.headers.authorization);
+  const key = (keyHeader && c.req.header(keyHeader)) || keyIn(incoming.headers.authorization ?? "", basicAuth);
   const needsOperator = "This route needs the operator key, as Authorization: Bearer KEY.";
   if (access === "operator" && key === undefined) throw new Refusal("unauthorized", needsOperator);
   const caller = engine.authenticate(key);
@@ -52,8 +57,12 @@ export function authenticate(engine: Engine, c: Context, access: "key" | "operat
   return { caller, requestId: exchange.id, signal: exchange.signal };
 }
 
-function bearerKey(header: string | undefined): string | undefined {
-  return /^bearer +(\S.*)$/i.exec(header ?? "")?.[1];
+function keyIn(authorization: string, basicAuth = false): string | undefined {
+  const [, scheme = "", credentials = ""] = /^(\w+) +(\S.*)$/.exec(authorization) ?? [];
+  if (sameText(scheme, "bearer")) return credentials;
+  if (!basicAuth || !sameText(scheme, "basic")) return undefined;
+  const [user, ...password] = Buffer.from(credentials, "base64").toString().split(":");
+  return password.join(":") || user || undefined;
 }
 
 function sameText(a: string, b: string): boolean {

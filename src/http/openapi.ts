@@ -33,6 +33,7 @@ function describeApi(routes: Route[]): Json {
   const paths: Record<string, Json> = {};
   const securitySchemes: Json = {
     key: { type: "http", scheme: "bearer", description: "An API key or a session's token, once any key is set." },
+    basic: { type: "http", scheme: "basic", description: "An API key as the password." },
     operator: { type: "http", scheme: "bearer", description: "The operator key." },
   };
   for (const route of routes.filter(({ id }) => id !== undefined)) {
@@ -50,7 +51,8 @@ function describeApi(routes: Route[]): Json {
 }
 
 function describeRoute(route: Route): Json {
-  const { id, summary, description, access, keyHeader, body } = route;
+  const { id, summary, description, access, keyHeader, basicAuth, body } = route;
+  const schemes = [access, keyHeader ?? [], basicAuth ? "basic" : []].flat();
   const answers = Object.entries(route.responses).map(([status, answer]) => [
     status,
     answer && { ...answer, content: answer.content && describeContent(answer.content, "output") },
@@ -59,7 +61,7 @@ function describeRoute(route: Route): Json {
     operationId: id,
     summary,
     description,
-    security: access === "open" ? [] : [{ [access]: [] }, ...(keyHeader ? [{ [keyHeader]: [] }] : [])],
+    security: access === "open" ? [] : schemes.map((scheme) => ({ [scheme]: [] })),
     parameters: describeParameters(route),
     requestBody: body && { required: !route.bodyOptional, content: describeContent(body, "input") },
     responses: { ...describeRefusals(route), ...Object.fromEntries(answers) },

@@ -90,7 +90,12 @@ test.each([
   expect(() => loadSettings({ config: saved(content) })).toThrow(message);
 });
 
-test.each(["api_keys: [hunter2\nport: 1", "api_keys: ['hunter2 x']", "operator_key: *hunter2", "operator_key: !hunter2 x", "operator_key: 12345"])(
-  "keeps the key in %j out of the error",
-  (content) => expect(() => loadSettings({ config: saved(content) })).toThrow(/^(?!.*(hunter2|12345))/s),
+test.each([
+  "api_keys: [hunter2\nport: 1",
+  "api_keys: ['hunter2 x']",
+  "operator_key: *hunter2",
+  "operator_key: !hunter2 x",
+  "operator_key: 12345",
+])("keeps the key in %j out of the error", (content) =>
+  expect(() => loadSettings({ config: saved(content) })).toThrow(/^(?!.*(hunter2|12345))/s),
 );

@@ -30,7 +30,9 @@ test.each([
 });
 
 test.each([0, false, "", [], { a: null }])("turns the data %j into data.json", (data) => {
-  expect(parseRequest({ code, data }).inputs).toEqual([{ name: "data.json", bytes: Buffer.from(JSON.stringify(data)) }]);
+  expect(parseRequest({ code, data }).inputs).toEqual([
+    { name: "data.json", bytes: Buffer.from(JSON.stringify(data)) },
+  ]);
 });
 
 test("passes on inputs by path and url, and data at its deepest", () => {

@@ -56,7 +56,8 @@ test("keeps big integers and the spelling of floats", () => {
 });
 
 test("finds data inside an envelope, or as the whole text", () => {
-  const text = '{"x":{"data":1},"params":{"data":2,"arguments":{"data":3.0},"y":{"data":4}},"z":{"arguments":{"data":5}}}';
+  const text =
+    '{"x":{"data":1},"params":{"data":2,"arguments":{"data":3.0},"y":{"data":4}},"z":{"arguments":{"data":5}}}';
   expect(String(parse(text, ["params", "arguments", "data"]).data)).toBe("3.0");
   expect(String(parse("\ufeff 1.50\r\n", []).data)).toBe("1.50");
   expect(String(parse("1.50", []).data)).toBe("1.50");
