@@ -99,6 +99,22 @@ describe.skipIf(!chromiumPath)("the playground, in Chromium", () => {
     expect(await page.locator(":focus").getAttribute("aria-label")).toBe("Remove sales.csv");
   });
 
+  it("puts the caret on the word that was clicked, and keeps it in sight while typing", async () => {
+    const page = await open({ viewport: { width: 500, height: 800 } });
+    await page.fill("#code", `${`\tx = "${"wraps ".repeat(20)}"\n`.repeat(2)}x = target(1)`);
+    const word = await page.locator("#code-copy .call").boundingBox();
+    await page.mouse.dblclick(word.x + word.width / 2, word.y + word.height / 2);
+    await page.keyboard.type("hit");
+    expect(await page.inputValue("#code")).toMatch(/x = hit\(1\)$/);
+
+    await page.keyboard.type("\n".repeat(20));
+    const [frame, line] = await Promise.all(
+      ["#editor", "#code-copy > :last-child"].map((part) => page.locator(part).boundingBox()),
+    );
+    expect(line.y + line.height / 2).toBeLessThan(frame.y + frame.height);
+    expect(await page.locator("#code").evaluate((area) => area.scrollTop)).toBe(0);
+  });
+
   it("fits a narrow screen, whatever a program prints or names a file", async () => {
     const page = await open({ viewport: { width: 320, height: 640 }, colorScheme: "dark" });
     await run(page, "print('x' * 500); open('n' * 200, 'w').write('y' * 500)");

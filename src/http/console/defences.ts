@@ -8,7 +8,7 @@ export interface Defence {
 }
 
 const sandboxes = {
-  bwrap: "bubblewrap: new namespaces, no capabilities and a seccomp filter.",
+  bwrap: "bubblewrap: namespaces, seccomp, no capabilities.",
   seatbelt: "Seatbelt, with a profile that denies by default.",
 };
 
@@ -25,7 +25,7 @@ export function describeDefences(
   return [
     { name: "Sandbox", full: true, detail: sandboxes[backend] },
     { name: "Network", full: true, detail: "None. No request or profile can turn one on." },
-    { name: "Files", full: true, detail: "A private workspace. The runtime and the inputs are read-only." },
+    { name: "Files", full: true, detail: "A private workspace; runtime and inputs read-only." },
     cgroups.version === null
       ? {
           name: "Memory",
@@ -34,10 +34,10 @@ export function describeDefences(
         }
       : { name: "Memory", full: true, detail: `The kernel holds each run to its limit (cgroup v${cgroups.version}).` },
     warm.enabled
-      ? { name: "Warm start", full: true, detail: "Forked from a template that sees no request, and used once." }
+      ? { name: "Warm start", full: true, detail: "A new fork of a template that sees no request." }
       : { name: "Warm start", full: false, detail: `Off, so runs start more slowly. ${warm.reason}` },
     keyed
       ? { name: "Callers", full: true, detail: "Each needs an API key or a session's token." }
-      : { name: "Callers", full: false, detail: "No API keys are set: any process on this machine may call." },
+      : { name: "Callers", full: false, detail: "No API keys: any process on this machine may call." },
   ];
 }
