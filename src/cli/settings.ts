@@ -1,4 +1,3 @@
-import { homedir } from "node:os";
 import { type Command, Option } from "commander";
 import { describeSettings, type SettingInfo } from "../config/describe.js";
 import { loadSettings } from "../config/load.js";
@@ -51,10 +50,11 @@ function placeholder({ kind, isPath, choices }: SettingInfo): string {
   return { number: "<n>", list: "<a,b>", json: "<json>" }[kind];
 }
 
-function describe({ description, choices, default: value }: SettingInfo): string {
-  const text = typeof value === "boolean" ? (value ? "on" : "off") : String(value ?? "").replace(homedir(), "~");
-  const hasDefault = text !== "" && (typeof value !== "object" || Array.isArray(value));
-  return [description, choices && `One of ${choices.join(", ")}.`, hasDefault && `Default: ${text}.`]
-    .filter(Boolean)
-    .join(" ");
+function describe({ description, choices, defaultText }: SettingInfo): string {
+  const sentences = [
+    description,
+    choices && `One of ${choices.join(", ")}.`,
+    defaultText && `Default: ${defaultText}.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
 }

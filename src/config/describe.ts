@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { z } from "zod";
 import { unwrap } from "../contract/schema-walk.js";
 import { type Settings, settingsSchema } from "./settings.js";
@@ -13,7 +14,8 @@ export interface SettingInfo {
   /** A key that ends in `_dir`, or a schema with `.meta({ path: true })`. The loader makes it absolute. */
   isPath: boolean;
   description: string;
-  default: unknown;
+  /** The default as a person would type it. Empty when there is none. */
+  defaultText: string;
   schema: z.ZodType;
 }
 
@@ -34,7 +36,7 @@ export function describeSettings(): SettingInfo[] {
       choices: inner instanceof z.ZodEnum ? inner.options.map(String) : undefined,
       isPath: key.endsWith("_dir") || schema.meta()?.path === true,
       description: schema.description ?? "",
-      default: schema instanceof z.ZodDefault ? schema.def.defaultValue : undefined,
+      defaultText: schema instanceof z.ZodDefault ? spell(schema.def.defaultValue) : "",
       schema,
     };
   });
@@ -46,4 +48,13 @@ function kindOf(schema: z.core.$ZodType): SettingInfo["kind"] {
   if (type === "number") return "number";
   if (type === "string" || type === "enum") return "text";
   return schema instanceof z.ZodArray && kindOf(unwrap(schema.element)) === "text" ? "list" : "json";
+}
+
+function spell(value: unknown): string {
+  if (typeof value === "boolean") return value ? "on" : "off";
+  if (Array.isArray(value)) return value.join(",");
+  if (typeof value === "object") return JSON.stringify(value).replace(/^{}$/, "");
+  const text = String(value);
+  const home = `${homedir().replace(/\/$/, "")}/`;
+  return text.startsWith(home) ? `~/${text.slice(home.length)}` : text;
 }

@@ -36,14 +36,14 @@ export function isLoopback(host: string): boolean {
  * The call that a request makes, or a Refusal when its key is not good for `access`.
  *
  * @example
- * const call = authenticate(engine, c, { access: "operator" });
+ * const call = authenticate(engine, c, "operator");
  */
 export function authenticate(
   engine: Engine,
   c: Context,
-  route: Pick<Route, "access" | "keyHeader" | "basicAuth">,
+  access: "key" | "operator",
+  { keyHeader, basicAuth }: Pick<Route, "keyHeader" | "basicAuth"> = {},
 ): Call {
-  const { access, keyHeader, basicAuth } = route;
   const { incoming, exchange } = c.env;
   const key = (keyHeader && c.req.header(keyHeader)) || keyIn(incoming.headers.authorization ?? "", basicAuth);
   const needsOperator = "This route needs the operator key, as Authorization: Bearer KEY.";

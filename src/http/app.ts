@@ -24,7 +24,7 @@ export function createApp(engine: Engine, routes: Route[] = allRoutes(engine)): 
       checkOrigin(c.env.incoming.headers, keyed);
       if (!route) return noRoute(app, c);
       if (route.access === "open") return await route.handle(c);
-      return await route.handle(c, authenticate(engine, c, route));
+      return await route.handle(c, authenticate(engine, c, route.access, route));
     } catch (error) {
       const refusal = asRefusal(error, c);
       record(engine, c, refusal, route);
