@@ -52,8 +52,8 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-function render(parts: Part[], fit: (text: string) => string): string {
-  return parts.map((part) => (typeof part === "string" ? part : untrusted(part.source, fit(part.text)))).join("\n");
+function render(parts: Part[], shorten: (text: string) => string): string {
+  return parts.map((part) => (typeof part === "string" ? part : untrusted(part.source, shorten(part.text)))).join("\n");
 }
 
 /** The largest cap under which the sizes add up to no more than `room`. */
