@@ -17,7 +17,11 @@ const formats: { [Format in ToolFormat]: (mcp: ToolDefinition) => ToolDefinition
  * @example
  * defineAs("openai", pythonReport, scope); // { type: "function", function: { name: "python_report", … } }
  */
-export function defineAs<Format extends ToolFormat>(format: Format, tool: Tool, scope: ToolScope): ToolDefinition<Format> {
+export function defineAs<Format extends ToolFormat>(
+  format: Format,
+  tool: Tool,
+  scope: ToolScope,
+): ToolDefinition<Format> {
   // A run with no session leaves nothing behind.
   const writes = tool.effect === "write" && scope.session !== undefined;
   const fetches = tool.effect === "network" || (tool.profile !== undefined && scope.sources.hosts.length > 0);

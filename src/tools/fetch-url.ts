@@ -20,7 +20,10 @@ export const fetchUrl = defineTool({
     const image = imagePart(bytes);
     if (image) return reply([`Fetched an image of ${size}, shown below.`], { image });
     if (isBinary(bytes)) {
-      return reply([`Fetched ${size} that are not text. ${asInput}`, { source: "media_type", text: fetched.mediaType }]);
+      return reply([
+        `Fetched ${size} that are not text. ${asInput}`,
+        { source: "media_type", text: fetched.mediaType },
+      ]);
     }
     return reply([`Fetched ${size}.`, { source: "url", text: bytes.toString() }], { rest: asInput });
   },

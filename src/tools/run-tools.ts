@@ -55,7 +55,7 @@ interface RunTool extends Pick<Tool, "name" | "title"> {
 
 function runTool({ program, summary, ...tool }: RunTool): Tool {
   const text = z.string().describe(program === "code" ? "The whole program." : "The command, or a whole script.");
-  const schema = z.strictObject({ [program]: text, ...shared });
+  const schema: z.ZodObject = z.strictObject({ [program]: text, ...shared });
   const checked = defineTool({
     ...tool,
     effect: "write",
@@ -97,7 +97,9 @@ function shownInputs({ sources: { roots, hosts } }: ToolScope) {
   const { name, content, encoding, path, url } = inputSchema.shape;
   const others = {
     ...(roots.length > 0 && {
-      path: path.describe(`In place of content: a file under ${roots.join(" or ")}. It may be relative to ${roots[0]}.`),
+      path: path.describe(
+        `In place of content: a file under ${roots.join(" or ")}. It may be relative to ${roots[0]}.`,
+      ),
     }),
     ...(hosts.length > 0 && { url: url.describe(`In place of content: a URL on ${hosts.join(", ")}.`) }),
   };

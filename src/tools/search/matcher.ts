@@ -50,9 +50,13 @@ async function inWorker<Job, Answer>(
     await once(worker, "message", { signal });
     worker.postMessage(job);
     const deadline = AbortSignal.timeout(deadlineMs);
-    const [answer] = await once(worker, "message", { signal: AbortSignal.any([deadline, ...(signal ? [signal] : [])]) }).catch((error) => {
+    const [answer] = await once(worker, "message", {
+      signal: AbortSignal.any([deadline, ...(signal ? [signal] : [])]),
+    }).catch((error) => {
       signal?.throwIfAborted();
-      throw new Refusal("invalid_request", `${field} ${deadline.aborted ? tooSlow(deadlineMs) : invalid(error)}`, { field });
+      throw new Refusal("invalid_request", `${field} ${deadline.aborted ? tooSlow(deadlineMs) : invalid(error)}`, {
+        field,
+      });
     });
     return answer;
   } finally {
