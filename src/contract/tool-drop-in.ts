@@ -22,7 +22,11 @@ export const fusionRequestSchema = z.object({
   code: z.string(),
   language: z.string().meta({ description: "Or the name of a profile.", examples: ["python", "nodejs", "bash"] }),
   run_timeout: z.number().positive().optional().describe("Seconds. 10 by default."),
-  compile_timeout: z.number().min(0).default(10).describe("Seconds. Nothing is compiled; it lengthens the wait for a slot."),
+  compile_timeout: z
+    .number()
+    .min(0)
+    .default(10)
+    .describe("Seconds. Nothing is compiled; it lengthens the wait for a slot."),
   memory_limit_MB: z.int().default(-1).describe("-1 for the profile's default."),
   stdin: z.string().optional(),
   files: z.record(z.string(), z.string().nullable()).default({}).describe("Path to base64 content."),

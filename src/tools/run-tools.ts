@@ -70,7 +70,7 @@ function runTool({ program, summary, ...tool }: RunTool): Tool {
 async function runProgram(body: object, language: Language, context: ToolContext): Promise<ToolResult> {
   const { engine, session, call, rawData, keepArtifacts } = context;
   const result = await engine.execute(parseRequest({ ...body, language, session }, { data: rawData }), call);
-  const notes = await keepArtifacts?.(result);
+  const notes = keepArtifacts?.(result);
   return presentRun(result, { profile: profileOf(language, context), inSession: session !== undefined, notes });
 }
 

@@ -37,7 +37,7 @@ export interface ToolContext extends ToolScope {
   /** The JSON text of the `data` argument, where the entrance has it. */
   rawData?: Uint8Array;
   /** Keeps a run's files somewhere, and returns what to tell the model. */
-  keepArtifacts?: (result: RunResult) => Promise<Part[]>;
+  keepArtifacts?: (result: RunResult) => Part[];
 }
 
 /**

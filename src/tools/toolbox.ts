@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { Refusal } from "../contract/errors.js";
 import { nearest } from "../contract/nearest.js";
 import { quote } from "../contract/text.js";
@@ -21,7 +22,9 @@ export interface ToolCall extends Omit<Call, "tool">, Pick<ToolContext, "rawData
 }
 
 export interface Toolbox {
-  /** Only the tools that this caller may call. */
+  /** The tools that this caller may call. Throws a Refusal for a session that is unknown or another's. */
+  names(call: ToolCall): string[];
+  /** Their definitions. */
   list<Format extends ToolFormat>(format: Format, call: ToolCall): ToolDefinition<Format>[];
   /**
    * What a model can correct, or should tell its user, comes back as a result with `isError`. What only the harness
@@ -39,6 +42,8 @@ export interface Toolbox {
 export function createToolbox(engine: Engine): Toolbox {
   const matcher = createMatcher();
   return {
+    names,
+
     list(format, call) {
       const scope = scopeOf(call);
       return tools.filter((tool) => isOffered(tool, scope, call)).map((tool) => defineAs(format, tool, scope));
@@ -47,8 +52,7 @@ export function createToolbox(engine: Engine): Toolbox {
     async call(name, args, toolCall) {
       const { session: _, rawData, keepArtifacts, ...call } = toolCall;
       const scope = scopeOf(toolCall);
-      // This also refuses a session that is unknown or another's.
-      const offered = tools.filter((tool) => isOffered(tool, scope, toolCall)).map((tool) => tool.name);
+      const offered = names(toolCall);
       // A tool that is not offered is still tried, so that it is the gate that refuses it, and records that.
       const tool = tools.find((candidate) => candidate.name === name);
       if (!tool) throw unknownTool(name, offered);
@@ -56,10 +60,16 @@ export function createToolbox(engine: Engine): Toolbox {
         return await tool.run(args ?? {}, { ...scope, call: { ...call, tool: name }, matcher, rawData, keepArtifacts });
       } catch (error) {
         if (!(error instanceof Refusal) || error.code === "busy" || error.code === "unavailable") throw error;
+        engine.recordRefusal(error, { requestId: call.requestId ?? randomUUID(), route: `tool ${name}` });
         return presentRefusal(error, tool.shownSchema?.(scope) ?? tool.schema);
       }
     },
   };
+
+  function names(call: ToolCall): string[] {
+    const scope = scopeOf(call);
+    return tools.filter((tool) => isOffered(tool, scope, call)).map((tool) => tool.name);
+  }
 
   function scopeOf({ caller, session = caller.session }: ToolCall): ToolScope {
     const own = engine.settings.keys[caller.id];

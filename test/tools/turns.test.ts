@@ -7,7 +7,13 @@ test("serves in order of arrival, skips one who left, and refuses beyond the lin
   const join = (name: string, signal?: AbortSignal) => inTurn(async () => served.push(name), signal);
   const leaving = new AbortController();
 
-  const all = [inTurn(() => Promise.reject(new Error("Failed."))), join("a"), join("b", leaving.signal), join("c"), join("d")];
+  const all = [
+    inTurn(() => Promise.reject(new Error("Failed."))),
+    join("a"),
+    join("b", leaving.signal),
+    join("c"),
+    join("d"),
+  ];
   leaving.abort(new Error("Left."));
   const outcomes = await Promise.all(all.map((turn) => turn.then(() => "served").catch((error) => error.message)));
   await join("e");

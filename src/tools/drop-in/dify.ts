@@ -25,7 +25,12 @@ export async function runForDify(engine: Engine, body: unknown, call: Call): Pro
   // The semicolon keeps code that starts with a bracket from continuing the preload's last statement.
   const program = preload?.trim() ? `${preload}\n${language === "node" ? ";" : ""}${code}` : code;
   const result = await engine.execute(parseRequest({ code: program, language, limits }), call);
-  const data = { stdout: result.stdout, stderr: result.stderr, error: failureOf(result), exit_code: exitCodeOf(result) };
+  const data = {
+    stdout: result.stdout,
+    stderr: result.stderr,
+    error: failureOf(result),
+    exit_code: exitCodeOf(result),
+  };
   return { code: 0, message: "success", data };
 }
 

@@ -35,7 +35,9 @@ export function createPatientExecute(engine: Engine): PatientExecute {
     } finally {
       clearTimeout(timer);
     }
-    throw new Refusal("busy", `The run could not start within ${waitMs / 1000} s. Try again.`, { retryAfterSeconds: 1 });
+    throw new Refusal("busy", `The run could not start within ${waitMs / 1000} s. Try again.`, {
+      retryAfterSeconds: 1,
+    });
   };
 }
 

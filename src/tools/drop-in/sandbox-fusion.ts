@@ -12,6 +12,9 @@ import type { Profile } from "../../runs/types.js";
 import { exitCodeOf } from "./exit-code.js";
 import { createPatientExecute } from "./patient.js";
 
+/** SandboxFusion has some thirty languages, so asking for one is no mistake of the caller's. */
+export class UnsupportedLanguage extends Refusal {}
+
 /**
  * Runs SandboxFusion's requests, and answers as it does.
  *
@@ -36,14 +39,21 @@ export function createFusion(engine: Engine): (body: unknown, call: Call) => Pro
  * sandboxError("This host cannot run cpp.");
  */
 export function sandboxError(message: string): FusionResponse {
-  return { status: "SandboxError", message, compile_result: null, run_result: null, executor_pod_name: null, files: {} };
+  return {
+    status: "SandboxError",
+    message,
+    compile_result: null,
+    run_result: null,
+    executor_pod_name: null,
+    files: {},
+  };
 }
 
 function profileFor(language: string, { profiles }: Engine): Profile {
   const profile = profiles.get(language) ?? profiles.get(languageNamed(language) ?? language.toLowerCase());
   if (profile) return profile;
   const message = `language ${quote(language)} is not supported. This host runs: ${[...profiles.keys()].join(", ")}.`;
-  throw new Refusal("invalid_request", message, { field: "language" });
+  throw new UnsupportedLanguage("invalid_request", message, { field: "language" });
 }
 
 function toRequest(given: FusionRequest, profile: Profile): RunRequest {

@@ -5,6 +5,7 @@ import {
   ListToolsRequestSchema,
   McpError,
   type ProgressToken,
+  type RequestId,
   type ServerNotification,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { jsonSchemaValidator } from "@modelcontextprotocol/sdk/validation";
@@ -17,7 +18,7 @@ import { presentRefusal } from "../results/refusal.js";
 /** The tools of one caller. */
 export interface McpTools {
   list(): Promise<ToolDefinition[]>;
-  call(name: string, args: unknown, signal: AbortSignal): Promise<ToolResult>;
+  call(name: string, args: unknown, signal: AbortSignal, id: RequestId): Promise<ToolResult>;
 }
 
 const progressEveryMs = 1000;
@@ -38,10 +39,10 @@ export function createMcpServer(tools: McpTools, log: Logger, validator?: jsonSc
 
   server.setRequestHandler(ListToolsRequestSchema, async () => ({ tools: await tools.list() }));
 
-  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, requestId, sendNotification }) => {
     const progress = reportProgress(params._meta?.progressToken, sendNotification);
     try {
-      return await tools.call(params.name, params.arguments, signal);
+      return await tools.call(params.name, params.arguments, signal, requestId);
     } catch (error) {
       if (error instanceof Refusal && error.code !== "not_found") return presentRefusal(error);
       if (error instanceof Refusal) throw new McpError(ErrorCode.InvalidParams, error.message);

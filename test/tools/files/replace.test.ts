@@ -6,7 +6,8 @@ const edit = (file: string, old_string: string, new_string: string, replace_all 
   replaceText(Buffer.from(file), { old_string, new_string, replace_all }).bytes.toString();
 
 test("replaces what split and join would", () => {
-  const text = (minLength: number, maxLength: number) => fc.string({ unit: fc.constantFrom("a", "b"), minLength, maxLength });
+  const text = (minLength: number, maxLength: number) =>
+    fc.string({ unit: fc.constantFrom("a", "b"), minLength, maxLength });
   const property = fc.property(text(0, 20), text(1, 5), text(0, 20), (head, needle, tail) => {
     const file = head + needle + tail;
     expect(edit(file, needle, "$&", true)).toBe(file.split(needle).join("$&"));

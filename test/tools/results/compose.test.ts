@@ -5,7 +5,9 @@ import { compose, textBytes } from "../../../src/tools/results/compose.js";
 test("keeps short parts whole beside a long one, which keeps its head and tail", () => {
   const long = { source: "stdout", text: `HEAD${"x".repeat(1e6)}TAIL` };
   const text = compose(["Status: ok", long, { source: "traceback", text: "KeyError: 1" }], "Print less.");
-  expect(text).toMatch(/^Status: ok\n<untrusted_content source="stdout">\nHEADx+\n\[\.{3} \d+ bytes cut \.{3}\]\nx+TAIL\n/);
+  expect(text).toMatch(
+    /^Status: ok\n<untrusted_content source="stdout">\nHEADx+\n\[\.{3} \d+ bytes cut \.{3}\]\nx+TAIL\n/,
+  );
   expect(text).toMatch(/\nKeyError: 1\n<\/untrusted_content>\nSome text was cut to fit\. Print less\.$/);
   expect(Buffer.byteLength(text)).toBeGreaterThan(textBytes - 100);
 });

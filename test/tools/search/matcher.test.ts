@@ -25,6 +25,9 @@ test("cancelling frees the workers for the next search", async () => {
 });
 
 test("shows the part of a long line that matched", async () => {
-  const [found] = await createMatcher().grep(search("\\p{Script=Han}", `${"x".repeat(9000)}数${"y".repeat(9000)}`), undefined);
+  const [found] = await createMatcher().grep(
+    search("\\p{Script=Han}", `${"x".repeat(9000)}数${"y".repeat(9000)}`),
+    undefined,
+  );
   expect(found?.text).toBe(`...${"x".repeat(100)}数${"y".repeat(199)}...`);
 });
