@@ -1,0 +1,65 @@
+import { accessSync, constants, readdirSync, statSync } from "node:fs";
+import { basename, delimiter, join, resolve } from "node:path";
+
+/** Something that the system's package manager provides. */
+export type Need = "bubblewrap" | "setpriv" | "bash" | "font" | "python" | "venv";
+
+/**
+ * The programs that sandboxes need and this host lacks. macOS comes with all of its own.
+ *
+ * @example
+ * missingPrograms(); // ["bubblewrap"]
+ */
+export function missingPrograms(): Need[] {
+  if (process.platform !== "linux") return [];
+  const programs: [Need, string][] = [
+    ["bubblewrap", "bwrap"],
+    ["bash", "bash"],
+  ];
+  if (isRoot()) programs.push(["setpriv", "setpriv"]);
+  return programs.filter(([, program]) => !findProgram(program)).map(([need]) => need);
+}
+
+/**
+ * The absolute path of a program, given as a path or as a name on PATH.
+ *
+ * @example
+ * findProgram("bwrap"); // "/usr/bin/bwrap"
+ */
+export function findProgram(name: string): string | undefined {
+  const folders = name.includes("/") ? [""] : (process.env.PATH ?? "").split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(folder, name)).find(isExecutable);
+}
+
+/**
+ * The file of a system font with Chinese, Japanese and Korean glyphs.
+ *
+ * @example
+ * findCjkFont(); // "/usr/share/fonts/truetype/wqy/wqy-microhei.ttc"
+ */
+export function findCjkFont(): string | undefined {
+  const folders = process.platform === "darwin" ? ["/System/Library/Fonts"] : ["/usr/share/fonts"];
+  const known = /^(wqy-(micro|zen)hei|NotoSansCJK-Regular|Hiragino Sans GB|Arial Unicode)\.tt[cf]$/;
+  return folders.flatMap(filesIn).find((file) => known.test(basename(file)));
+}
+
+export function isRoot(): boolean {
+  return process.getuid?.() === 0;
+}
+
+function filesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,85 @@
+import { isRoot } from "./host.js";
+import { findBasePython, type Interpreter, inspectPython } from "./interpreter.js";
+import { installCommand, packagesFor } from "./managers.js";
+import { hasVenv, venvPython } from "./ready.js";
+import type { Runtime } from "./runtime.js";
+import { supportedMinors } from "./stack.js";
+import { installPackages, offeredBy } from "./system.js";
+import { type Context, SetupError } from "./types.js";
+import { makeVenv } from "./venv.js";
+
+export interface Provided {
+  python: Interpreter;
+  source: Runtime["source"];
+}
+
+const oldestMinor = Math.min(...supportedMinors);
+
+/**
+ * The operator's interpreter if there is one; else a venv from PyPI; else the distribution's packages.
+ *
+ * @example
+ * const { python, source } = await providePython(settings.python, context);
+ */
+export async function providePython(requested: string | undefined, context: Context): Promise<Provided> {
+  if (requested !== undefined) return { python: await operatorPython(requested), source: "operator" };
+  const { runtimeDir, force, say } = context;
+  const present = await inspectPython(venvPython(runtimeDir));
+  if (present && hasVenv(runtimeDir) && !force) return { python: present, source: "venv" };
+
+  const problem = await makeVenv(await basePython(context), context);
+  if (problem !== null) say(`The pinned packages could not be installed from PyPI:\n${problem}`);
+  const venv = await inspectPython(venvPython(runtimeDir));
+  if (venv && (problem === null || canReport(venv))) {
+    if (problem !== null) say("Keeping the environment that was there.");
+    return { python: venv, source: "venv" };
+  }
+  return { python: await distributionPython(context), source: "system" };
+}
+
+async function operatorPython(requested: string): Promise<Interpreter> {
+  const python = await inspectPython(requested);
+  if (!python) throw new SetupError(`The setting python is ${requested}, which is not a Python 3 that starts.`);
+  if (python.minor < oldestMinor) {
+    throw new SetupError(`The setting python names Python ${python.version}; 3.${oldestMinor} or later is needed.`);
+  }
+  return python;
+}
+
+async function basePython(context: Context): Promise<Interpreter> {
+  const found = await findBasePython();
+  if (found?.makesVenvs) return found;
+  const packages = packagesFor(context.manager, [found ? "venv" : "python"]);
+  const installed = (await installPackages(packages, context)) ? await findBasePython() : null;
+  if (installed?.makesVenvs) return installed;
+  const lack = found
+    ? `${found.path} cannot make a venv`
+    : `There is no Python 3.${oldestMinor} to 3.${Math.max(...supportedMinors)} on PATH`;
+  throw lacking(`${lack}. Name an interpreter that has the packages with --python, or run this`, packages, context);
+}
+
+async function distributionPython(context: Context): Promise<Interpreter> {
+  const { manager } = context;
+  let python = await inspectPython("/usr/bin/python3");
+  if (!manager?.pythonPackage || !python || python.minor < oldestMinor) {
+    throw new SetupError(
+      "Try again when PyPI is in reach, or name an interpreter that has the packages with --python.",
+    );
+  }
+  context.say("Using the distribution's packages instead. `fumehood setup --force` tries PyPI again.");
+  const packages = python.lacks.map(manager.pythonPackage);
+  if (packages.length > 0 && (await installPackages(packages, context))) python = await inspectPython(python.path);
+  if (python && canReport(python)) return python;
+  // One unknown name would fail the whole command. With no lists fetched yet, none is known.
+  const offered = await offeredBy(manager, packages);
+  const text = "The distribution's Python packages are not installed. Run this";
+  throw lacking(text, offered.length > 0 ? offered : packages, context);
+}
+
+function canReport({ lacks }: Interpreter): boolean {
+  return !lacks.some((name) => name === "numpy" || name === "pandas" || name === "matplotlib");
+}
+
+function lacking(text: string, packages: string[], { manager }: Context): SetupError {
+  return new SetupError(`${text} and try again:\n  ${installCommand(manager, packages, isRoot())}`);
+}

@@ -1,0 +1,20 @@
+import type { Manager } from "./managers.js";
+
+export interface SetupOptions {
+  /** Shows one line of progress. */
+  say(line: string): void;
+  /** Use sudo without asking. */
+  yes?: boolean;
+  /** Make the Python environment anew. */
+  force?: boolean;
+}
+
+export interface Context extends SetupOptions {
+  runtimeDir: string;
+  manager: Manager | undefined;
+}
+
+/** Set-up cannot go on. The message says what to do. */
+export class SetupError extends Error {
+  override readonly name = "SetupError";
+}

@@ -1,0 +1,66 @@
+import { copyFileSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import type { Interpreter } from "./interpreter.js";
+import { pinsFile, pinsStamp } from "./ready.js";
+import type { Context } from "./types.js";
+
+/**
+ * Makes `<runtime-dir>/venv` beside the old one and moves it into place, so a venv that exists is whole.
+ * Returns null, or pip's last words when it could not get the packages.
+ *
+ * @example
+ * const problem = await makeVenv(python, context);
+ */
+export async function makeVenv(base: Interpreter, { runtimeDir, say }: Context): Promise<string | null> {
+  const venv = join(runtimeDir, "venv");
+  const draft = join(runtimeDir, `venv.${process.pid}.partial`);
+  const python = join(draft, "bin", "python");
+  try {
+    say(`Making a Python ${base.version} environment in ${venv}…`);
+    await execa(base.path, ["-I", "-m", "venv", "--prompt", "fumehood", draft]);
+    const problem = await download(python, say);
+    if (problem !== null) return problem;
+    say("Byte-compiling, since a sandbox cannot write its own cache…");
+    // Some packages carry files that are broken on purpose, for their own tests.
+    await execa(python, ["-I", "-m", "compileall", "-qq", "-j0", "-x", "/tests/", join(draft, "lib")], {
+      reject: false,
+    });
+    repointScripts(draft, venv);
+    copyFileSync(pinsFile, join(draft, pinsStamp));
+    // Were set-up interrupted after the move, the new matplotlib would otherwise be left with the old one's cache.
+    rmSync(join(runtimeDir, "matplotlib"), { recursive: true, force: true });
+    if (existsSync(venv)) renameSync(venv, `${draft}.old`);
+    renameSync(draft, venv);
+    return null;
+  } finally {
+    for (const folder of [draft, `${draft}.old`]) rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function download(python: string, say: Context["say"]): Promise<string | null> {
+  const options = ["--only-binary=:all:", "--no-deps", "--no-compile", "--retries=2", "--disable-pip-version-check"];
+  // An operator's own pip settings may name an index, but may not send the packages elsewhere.
+  const env = { PIP_USER: "0", PIP_TARGET: undefined, PIP_PREFIX: undefined, PIP_NO_INPUT: "1" };
+  const pip = execa(python, ["-I", "-u", "-m", "pip", "install", ...options, "-r", pinsFile], {
+    env,
+    stdin: "ignore",
+    reject: false,
+  });
+  for await (const line of pip) {
+    const name = /^Collecting (\S+)/.exec(line)?.[1];
+    if (name) say(`  ${name}`);
+    if (line.startsWith("Installing collected")) say("Unpacking…");
+  }
+  const { failed, stderr, shortMessage } = await pip;
+  return failed ? stderr.trim().split("\n").slice(-3).join("\n") || String(shortMessage) : null;
+}
+
+/** Scripts name their venv's folder in their first line. */
+function repointScripts(draft: string, venv: string): void {
+  const scripts = readdirSync(join(draft, "bin"), { withFileTypes: true }).filter((entry) => entry.isFile());
+  for (const file of [...scripts.map(({ name }) => join(draft, "bin", name)), join(draft, "pyvenv.cfg")]) {
+    const text = readFileSync(file, "utf8");
+    if (text.includes(draft) && !text.includes("\0")) writeFileSync(file, text.split(draft).join(venv));
+  }
+}
