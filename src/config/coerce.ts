@@ -16,32 +16,36 @@ export function coerce(given: unknown, { kind, key, schema, isPath }: SettingInf
   // YAML reads 0123 as 123, so a number cannot be turned back into the key that was meant.
   const isText = kind === "text" || kind === "list";
   if (isText && [given].flat().some((item) => typeof item === "number")) refuse("must be text. Put it in quotes");
-  if (typeof given !== "string") return withSwitches(given, schema);
+  if (typeof given !== "string") return withScalars(given, schema);
 
   const text = given.trim();
   if (kind === "text") return isPath && text === "" ? refuse("is empty") : text;
   if (kind === "switch") return readSwitch(text) ?? refuse("must be on or off");
-  if (kind === "number") {
-    return /^-?\d[\d_]*(\.\d+)?$/.test(text) ? Number(text.replaceAll("_", "")) : refuse("must be a number");
-  }
+  if (kind === "number") return readNumber(text) ?? refuse("must be a number");
   if (kind === "list" && !/^\[\s*["\]]/.test(text)) return text.split(",").flatMap((item) => item.trim() || []);
   try {
-    return withSwitches(JSON.parse(text), schema);
+    return withScalars(JSON.parse(text), schema);
   } catch {
     return refuse("must be valid JSON");
   }
 }
 
-/** YAML 1.2 leaves `on` and `off` as text, at any depth. */
-function withSwitches(value: unknown, schema: z.core.$ZodType | undefined): unknown {
+/** YAML 1.2 leaves `off` and `60_000` as text, and templates quote everything, at any depth. */
+function withScalars(value: unknown, schema: z.core.$ZodType | undefined): unknown {
   if (schema === undefined) return value;
-  if (unwrap(schema)._zod.def.type === "boolean") return readSwitch(String(value)) ?? value;
+  const { type } = unwrap(schema)._zod.def;
+  if (type === "boolean") return readSwitch(String(value)) ?? value;
+  if (type === "number" && typeof value === "string") return readNumber(value.trim()) ?? value;
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-  const entries = Object.entries(value).map(([key, item]) => [key, withSwitches(item, childOf(schema, key))]);
+  const entries = Object.entries(value).map(([key, item]) => [key, withScalars(item, childOf(schema, key))]);
   return Object.fromEntries(entries);
 }
 
 function readSwitch(text: string): boolean | undefined {
   if (/^(on|true|yes|1)$/i.test(text)) return true;
   return /^(off|false|no|0)$/i.test(text) ? false : undefined;
+}
+
+function readNumber(text: string): number | undefined {
+  return /^-?\d[\d_]*(\.\d+)?$/.test(text) ? Number(text.replaceAll("_", "")) : undefined;
 }

@@ -12,7 +12,9 @@ import { SettingsError } from "./error.js";
 export function readConfigFile(path: string): Record<string, unknown> {
   const text = decodeText(readBytes(path));
   if (text === null || text.includes("\0")) throw new SettingsError(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  const value = parseYaml(text.replace(/\r\n?/g, "\n"), path) ?? {};
+  // A copy that failed must not start the service with no keys and no policy.
+  if (text.trim() === "") throw new SettingsError(`${path} is empty. For no settings, put {} in it.`);
+  const value = parseYaml(tidy(text), path) ?? {};
   if (typeof value !== "object" || Array.isArray(value)) {
     throw new SettingsError(`${path} must hold settings as YAML or JSON, such as "port: 8700".`);
   }
@@ -25,6 +27,14 @@ function readBytes(path: string): Buffer {
   } catch (error) {
     throw new SettingsError(`Cannot read the config file ${path}: ${(error as Error).message}.`);
   }
+}
+
+/** Mends line ends, no-break spaces that a web page put in the layout, and JSON's comment lines. Lines keep their numbers. */
+function tidy(text: string): string {
+  const plain = text
+    .replace(/\r\n?/g, "\n")
+    .replace(/^[ \u00a0]*(?:-|"?[\w.-]+"?[ \u00a0]*:)?[ \u00a0]*/gm, (start) => start.replaceAll("\u00a0", " "));
+  return /^\s*[{/]/.test(plain) ? plain.replace(/^[ \t]*\/\/.*$/gm, "") : plain;
 }
 
 function parseYaml(text: string, path: string): unknown {

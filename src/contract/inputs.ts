@@ -41,7 +41,9 @@ export function toInput(input: z.infer<typeof inputSchema>, field: string): Inpu
  * decodeBase64("aGk=", "files.a"); // <Buffer 68 69>
  */
 export function decodeBase64(text: string, field: string): Buffer {
-  const compact = /[^\w+/=-]/.test(text) ? text.replace(/[ \t\r\n]+/g, "") : text;
+  const bytes = decodeCanonical(text);
+  if (bytes) return bytes;
+  const compact = text.replace(/[ \t\r\n]+/g, "");
   const padding = compact.endsWith("==") ? 2 : compact.endsWith("=") ? 1 : 0;
   const digits = compact.slice(0, compact.length - padding);
   if (/[^\w+/-]/.test(digits) || digits.length % 4 === 1 || (padding > 0 && compact.length % 4 !== 0)) {
@@ -49,6 +51,18 @@ export function decodeBase64(text: string, field: string): Buffer {
     throw new Refusal("invalid_request", `${field} is not valid base64.${hint}`, { field });
   }
   return Buffer.from(digits, "base64");
+}
+
+/** The usual spelling is checked by encoding it again, which beats a regular expression. Slices keep copies small. */
+function decodeCanonical(text: string): Buffer | undefined {
+  const bytes = Buffer.alloc(Buffer.byteLength(text, "base64"));
+  for (let at = 0; at < text.length; at += 65_536) {
+    const slice = text.slice(at, at + 65_536);
+    const start = (at / 4) * 3;
+    bytes.write(slice, Math.min(start, bytes.length), "base64");
+    if (bytes.toString("base64", start, start + 49_152) !== slice) return undefined;
+  }
+  return bytes;
 }
 
 function encodeUtf8(text: string, field: string): Buffer {

@@ -50,14 +50,18 @@ test.each([
   ["YAML with CR alone", "port: 9\rwarm: no\r"],
   ["YAML with quoted values", '---\nport: "9"\nwarm: "false"'],
   ["JSON with tabs and a trailing comma", '{\n\t"port": 9,\n\t"warm": false,\n}\n'],
+  ["JSON with comment lines", '// ours\n{\n  // not 8700\n  "port": 9, "warm": false }'],
+  ["YAML pasted from a web page", "port:\u00a09\nwarm\u00a0: off\npreload:\n\u00a0\u00a0-\u00a0bash"],
   ["UTF-16", Buffer.from('\ufeff{"port":9,"warm":false}', "utf16le")],
 ])("reads %s", (_, content) => {
   expect(loadSettings({ config: saved(content) })).toMatchObject({ port: 9, warm: false });
 });
 
-test("reads a switch inside a profile as it does one at the top", () => {
-  const config = saved("profiles:\n  python:\n    warm: off\n    args: [off]\n");
-  expect(loadSettings({ config }).profiles).toEqual({ python: { warm: false, args: ["off"] } });
+test("reads switches and numbers inside a profile as it does those at the top", () => {
+  const config = saved("profiles:\n  python:\n    warm: off\n    args: [off]\n    limits: { timeout_ms: 60_000 }");
+  expect(loadSettings({ config }).profiles).toEqual({
+    python: { warm: false, args: ["off"], limits: { timeout_ms: 60_000 } },
+  });
 });
 
 test("takes a file's paths from its own folder, and expands ~", () => {
@@ -85,6 +89,7 @@ test.each([
   ["stateDir: /x", /settings.yaml: stateDir is not a known field. The nearest is state_dir/],
   ["profiles:\n  r:\n    exectuable: R", /profiles.r.exectuable .*nearest is executable/],
   ["port: 1\nport: 2", /line 2/],
+  ["\n", /is empty/],
   ["port = 1", /must hold settings/],
 ])("stops at the file %j", (content, message) => {
   expect(() => loadSettings({ config: saved(content) })).toThrow(message);

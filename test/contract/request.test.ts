@@ -134,3 +134,13 @@ test("names the field inside the union's member that fits best", () => {
   const schema = z.object({ a: z.union([z.string(), z.object({ n: z.int() })]) });
   expect(() => parseWith(schema, { a: { n: "x" } })).toThrow(expect.objectContaining({ field: "a.n" }));
 });
+
+test("decodes large base64 exactly, and finds a fault anywhere in it", () => {
+  for (const size of [49_151, 49_152, 49_153, 200_000]) {
+    const bytes = Buffer.alloc(size, "fumehood é");
+    expect(decodeBase64(bytes.toString("base64"), "content").equals(bytes)).toBe(true);
+  }
+  for (const text of [`${"A".repeat(65_535)}=AAAA`, `${"A".repeat(70_000)}AA*A`, `${"A".repeat(65_536)}=`]) {
+    expect(() => decodeBase64(text, "content")).toThrow(/not valid base64/);
+  }
+});

@@ -41,6 +41,7 @@ export class JsonScanner {
   add(chunk: Uint8Array): void {
     let state = this.#state;
     for (let i = 0; i < chunk.length; i++) {
+      if (state === at.string && this.#key === undefined) i = skipText(chunk, i);
       const byte = chunk[i] as number;
       const next = transitions[state * 256 + byte] as number;
       if (this.#key !== undefined && this.#key.length < 128) this.#key += String.fromCharCode(byte);
@@ -146,6 +147,16 @@ export class JsonScanner {
   get #subject(): string {
     return this.#field ?? "The body";
   }
+}
+
+/** Most of a large body is the inside of strings. Stops at a byte that matters there, or at the chunk's last. */
+function skipText(chunk: Uint8Array, from: number): number {
+  const last = chunk.length - 1;
+  for (let i = from; i < last; i++) {
+    const byte = chunk[i] as number;
+    if (byte === 0x22 || byte === 0x5c || byte < 0x20) return i;
+  }
+  return last;
 }
 
 function hintFor(state: number, byte: number, position: number): string {
