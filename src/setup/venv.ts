@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import type { Interpreter } from "./interpreter.js";
@@ -27,7 +27,7 @@ export async function makeVenv(base: Interpreter, { runtimeDir, say }: Context):
       reject: false,
     });
     repointScripts(draft, venv);
-    copyFileSync(pinsFile, join(draft, pinsStamp));
+    writeFileSync(join(draft, pinsStamp), readFileSync(pinsFile));
     // Were set-up interrupted after the move, the new matplotlib would otherwise be left with the old one's cache.
     rmSync(join(runtimeDir, "matplotlib"), { recursive: true, force: true });
     if (existsSync(venv)) renameSync(venv, `${draft}.old`);
