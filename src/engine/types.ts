@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Settings } from "../config/settings.js";
 import type { RunEvent, RunResult, Status } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
-import type { FileEntry, NewSession, SessionInfo, SessionOptions } from "../contract/session.js";
+import type { Change, FileEntry, NewSession, SessionInfo, SessionOptions, WrittenFile } from "../contract/session.js";
 import type { Runner } from "../runs/types.js";
 
 /** What every entrance calls. The gate, budgets and audit log sit inside it; each method throws a `Refusal`. */
@@ -17,7 +17,7 @@ export interface Engine {
   authenticate(key: string | undefined): Caller;
   execute(request: RunRequest, call: Call): Promise<RunResult>;
   cancel(runId: string, call: Call): Promise<void>;
-  /** Records a refusal that an entrance made itself, such as a bad body or key. */
+  /** Records a refusal that an entrance made itself, such as a bad body or key. One of the engine's own is skipped. */
   recordRefusal(refusal: { code: string; message: string }, details: { requestId: string; route: string }): void;
   /** The runner's state; `problem` also covers draining, the kill switch and an unwritable audit log. */
   state(): ReturnType<Runner["state"]>;
@@ -66,17 +66,22 @@ export interface Sessions {
     name: string,
     change: Uint8Array | ((present: Uint8Array) => Uint8Array),
     call: Call,
-  ): Promise<FileEntry>;
-  deleteFile(id: string, name: string, call: Call): Promise<void>;
+  ): Promise<WrittenFile>;
+  /** Returns the change's id. */
+  deleteFile(id: string, name: string, call: Call): Promise<string>;
+  history(id: string, call: Call): Promise<Change[]>;
 }
 
 export interface ToolGate {
   /** Whether the allowlists let this caller use a tool, and the built-in profile that it runs on, if any. */
   allows(tool: { name: string; profile?: string }, caller: Caller, session?: string): boolean;
+  /** Where this caller's inputs by `path` and `url` may come from. */
+  sources(caller: Caller): { roots: string[]; hosts: string[] };
   /** Fetches a URL through the gate and the URL guard. */
   fetch(url: string, session: string | undefined, call: Call): Promise<{ bytes: Uint8Array; mediaType: string }>;
 }
 
+/** The methods that take a call refuse all but the operator. */
 export interface Admin {
   readonly operatorKey: string;
   liveRuns(): RunSummary[];

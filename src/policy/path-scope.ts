@@ -2,6 +2,7 @@ import { constants, lstatSync, statSync } from "node:fs";
 import { type FileHandle, open, readlink, realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Refusal } from "../contract/errors.js";
+import { quote } from "../contract/text.js";
 import { isWithin, realPath } from "./exposure.js";
 import type { Policy } from "./types.js";
 
@@ -93,10 +94,10 @@ function isLink(path: string): boolean {
 function outside(roots: Root[], path: string): string {
   return roots.length === 0
     ? "Inputs by path are off until the operator lists input_roots; send the file's content."
-    : `The path ${JSON.stringify(path)} does not lead to a file beneath ${roots.map(({ given }) => given).join(" or ")}.`;
+    : `The path ${quote(path)} does not lead to a file beneath ${roots.map(({ given }) => given).join(" or ")}.`;
 }
 
 function unusable(path: string, code: string | undefined): Refusal {
   const fault = { ENOENT: "does not exist", ENXIO: "is not a regular file" }[code ?? ""] ?? `cannot be read (${code})`;
-  return new Refusal("invalid_request", `The input ${JSON.stringify(path)} ${fault}.`, { field: "inputs" });
+  return new Refusal("invalid_request", `The input ${quote(path)} ${fault}.`, { field: "inputs" });
 }

@@ -1,11 +1,12 @@
 import type { GovernanceSettings } from "../config/governance.js";
 import { secretVariables } from "../contract/secrets.js";
+import { sessionTokenPattern } from "../contract/session.js";
 
 /** Shorter values, such as `1` or `true`, would blot out ordinary text. */
 const shortestSecret = 6;
 
 // Session tokens are stored hashed, and another process may have made the operator key, so both are known by shape.
-const ownSecret = "fh[so]_[\\w-]{32,128}";
+const ownSecrets = [sessionTokenPattern.source, "fho_[0-9a-f]{48}"];
 const urlPassword = /(:\/\/[^\s/:@"\\]{0,64}:)[^\s/@"\\]{1,256}@/g;
 
 /**
@@ -38,8 +39,19 @@ export function createRedactor(secrets: string[]): (text: string) => string {
     .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
   // The longest comes first, or a secret that begins with another would keep its tail.
   const literals = [...new Set(spellings)].sort((a, b) => b.length - a.length).map(escapeRegExp);
-  const known = new RegExp([...literals, ownSecret].join("|"), "g");
+  const known = new RegExp([...literals, ...ownSecrets].join("|"), "g");
   return (text) => text.replace(known, "[redacted]").replace(urlPassword, "$1[redacted]@");
+}
+
+/**
+ * Redacts the strings in a line of JSON, and leaves its numbers and syntax alone.
+ *
+ * @example
+ * redactJson('{"size":123456,"pin":"123456"}', createRedactor(["123456"])); // '{"size":123456,"pin":"[redacted]"}'
+ */
+export function redactJson(line: string, redact: (text: string) => string): string {
+  if (redact(line) === line) return line;
+  return line.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (text) => JSON.stringify(redact(JSON.parse(text))));
 }
 
 function escapeRegExp(text: string): string {

@@ -16,6 +16,8 @@ export interface Action {
   /** `size`, `sha256` and `preview` describe the bytes to be written. */
   file?: { name: string; size?: number; sha256?: string; preview?: string };
   url?: string;
+  /** The run or change that a rollback goes back before. */
+  before?: string;
 }
 
 export interface RunArguments {

@@ -3,6 +3,7 @@ import { type IncomingMessage, request as requestHttp } from "node:http";
 import { request as requestHttps } from "node:https";
 import { isIP, type LookupFunction } from "node:net";
 import { Refusal } from "../../contract/errors.js";
+import { quote } from "../../contract/text.js";
 import { unlessAborted } from "../abort.js";
 import { checkUrl, type ListedHost, type Resolver } from "./guard.js";
 
@@ -59,7 +60,11 @@ export function createFetcher(options: FetchOptions): (url: string) => Promise<F
 async function follow(first: string, { hosts, signal, resolve = resolveHost }: FetchOptions): Promise<IncomingMessage> {
   let next = first;
   for (let hop = 0; hop <= maxRedirects; hop++) {
-    const { url, addresses } = await unlessAborted(checkUrl(next, hosts, resolve), signal);
+    const { url, addresses } = await unlessAborted(checkUrl(next, hosts, resolve), signal).catch((error) => {
+      // A model reads this message as ours, so it repeats nothing that the remote server chose.
+      if (hop === 0 || !(error instanceof Refusal)) throw error;
+      throw new Refusal("denied", `${quote(first)} redirects to a URL that url_hosts does not allow.`);
+    });
     const response = await get(url, addresses, signal);
     const { statusCode: status = 0, headers } = response;
     if (status >= 200 && status < 300) return response;
@@ -101,5 +106,5 @@ async function resolveHost(host: string): Promise<string[]> {
 }
 
 function failure(url: string, cause: string): Refusal {
-  return new Refusal("invalid_request", `${JSON.stringify(url)} could not be fetched: ${cause}.`);
+  return new Refusal("invalid_request", `${quote(url)} could not be fetched: ${cause}.`);
 }

@@ -4,6 +4,7 @@ import type { Policy } from "../types.js";
 
 /** One entry of `url_hosts`. `name` is a host, `*.suffix` or `*`; no port means any. */
 export interface ListedHost {
+  given: string;
   name: string;
   port: number | undefined;
 }
@@ -22,13 +23,14 @@ const globalUnicast = ipaddr.parseCIDR("2000::/3");
  */
 export function parseHosts(entries: string[]): ListedHost[] {
   return entries.map((entry) => {
-    if (entry === "*") return { name: "*", port: undefined };
+    if (entry === "*") return { given: entry, name: "*", port: undefined };
     const spelled = ipaddr.IPv6.isValid(entry) ? `[${entry}]` : entry;
     const [, wildcard = "", host, port] = /^(\*\.)?(\[[\da-f:.]+\]|[^\s/:@*?#\\]+)(?::(\d+))?$/i.exec(spelled) ?? [];
     if (!host || !URL.canParse(`http://${host}:${port ?? ""}`)) {
       throw new Error(`url_hosts: ${entry} is not a host. Write example.com, *.example.com or 10.0.0.7:8080.`);
     }
-    return { name: wildcard + hostOf(new URL(`http://${host}`)), port: port === undefined ? undefined : Number(port) };
+    const name = wildcard + hostOf(new URL(`http://${host}`));
+    return { given: entry, name, port: port === undefined ? undefined : Number(port) };
   });
 }
 

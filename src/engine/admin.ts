@@ -1,0 +1,78 @@
+import { Refusal } from "../contract/errors.js";
+import { quote } from "../contract/text.js";
+import type { Core } from "./core.js";
+import type { Flight } from "./flights.js";
+import { type Subject, subjectOf } from "./journal.js";
+import { stops } from "./stops.js";
+import type { Admin, Call, Caller } from "./types.js";
+
+/**
+ * What the operator can see and do.
+ *
+ * @example
+ * await createAdmin(core).setKillSwitch(true, { caller: operator });
+ */
+export function createAdmin(core: Core): Admin {
+  const { journal, flights, approvals, killSwitch } = core;
+  const asOperator = (call: Call, work: () => Promise<void>) =>
+    journal.guard(subjectOf(call), async () => {
+      if (!call.caller.operator) throw new Refusal("forbidden", "Only the operator key may do this.");
+      await work();
+    });
+
+  async function setKillSwitch(engaged: boolean, call: Call): Promise<void> {
+    try {
+      killSwitch.set(engaged);
+    } catch (error) {
+      const cause = `The kill switch could not be stored (${(error as NodeJS.ErrnoException).code})`;
+      throw new Refusal("unavailable", `${cause}. ${engaged ? "It holds until a restart" : "It stays as it was"}.`);
+    } finally {
+      await flights.landed(obeyKillSwitch(core, subjectOf(call)));
+    }
+  }
+
+  return {
+    operatorKey: core.keyring.operatorKey,
+    liveRuns: flights.liveRuns,
+    recentRuns: flights.recentRuns,
+    approvals: approvals.list,
+    answer: (id, decision, call) => asOperator(call, async () => approvals.answer(id, decision, call)),
+    killSwitch: killSwitch.engaged,
+    setKillSwitch: (engaged, call) => asOperator(call, () => setKillSwitch(engaged, call)),
+    auditRecords: journal.read,
+  };
+}
+
+/**
+ * Acts on the kill switch's position, and records it. Returns the calls that it stopped.
+ *
+ * @example
+ * obeyKillSwitch(core, subjectOf(call));
+ */
+export function obeyKillSwitch({ killSwitch, flights, journal, log }: Core, subject: Partial<Subject>): Flight[] {
+  const engaged = killSwitch.engaged();
+  const stopped = flights.stop(({ kind }) => engaged && kind !== "look", stops.killed);
+  journal.write({ type: "kill_switch", ...subject, engaged, stopped: stopped.length });
+  log.warn(engaged ? "the kill switch is engaged" : "the kill switch is released");
+  return stopped;
+}
+
+/**
+ * Cancels a run for its own key, its session's token or the operator. To others it does not exist.
+ *
+ * @example
+ * await cancel(core, "run_…", { caller });
+ */
+export function cancel({ journal, flights }: Core, runId: string, call: Call): Promise<void> {
+  return journal.guard(subjectOf(call, call.caller.session, runId), async () => {
+    const stopped = flights.stop((flight) => flight.run?.id === runId && mayStop(call.caller, flight), stops.cancelled);
+    if (!stopped[0]) throw new Refusal("not_found", `You have no live run ${quote(runId)}. It may have ended.`);
+    journal.write({ type: "cancel", ...subjectOf(call, stopped[0].session?.id, runId) });
+    await flights.landed(stopped);
+  });
+}
+
+function mayStop(caller: Caller, flight: Flight): boolean {
+  if (caller.session !== undefined) return flight.session?.id === caller.session;
+  return caller.operator === true || flight.call.caller.id === caller.id;
+}

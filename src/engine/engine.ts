@@ -1,0 +1,143 @@
+import { mkdirSync } from "node:fs";
+import type { Logger } from "pino";
+import { SettingsError } from "../config/error.js";
+import type { Settings } from "../config/settings.js";
+import { secretVariables } from "../contract/secrets.js";
+import { version } from "../package.js";
+import { findExposures } from "../policy/exposure.js";
+import { createRunner } from "../runs/runner.js";
+import type { Runner } from "../runs/types.js";
+import { openSessionStore } from "../sessions/store.js";
+import { createAccounts } from "./accounts.js";
+import { cancel, createAdmin, obeyKillSwitch } from "./admin.js";
+import { createApprovals } from "./approvals.js";
+import type { Core } from "./core.js";
+import { execute } from "./execute.js";
+import { createFlights } from "./flights.js";
+import { openJournal } from "./journal.js";
+import { openKeyring } from "./keys.js";
+import { openKillSwitch } from "./kill-switch.js";
+import { createSessions } from "./sessions.js";
+import { stops } from "./stops.js";
+import { createToolGate } from "./tools.js";
+import type { Engine, EngineEvent } from "./types.js";
+
+export type RunnerFactory = (settings: Settings, log: Logger) => Promise<Runner>;
+
+/**
+ * Starts the runner, and puts the gate, the budgets and the audit log in front of it.
+ *
+ * @example
+ * const engine = await createEngine(settings, log);
+ * const result = await engine.execute(request, { caller: engine.authenticate(key) });
+ * await engine.close();
+ */
+export async function createEngine(
+  settings: Settings,
+  log: Logger,
+  makeRunner: RunnerFactory = createRunner,
+): Promise<Engine> {
+  const listeners = new Set<(event: EngineEvent) => void>();
+  const core = await assemble(settings, log, makeRunner, (event) => tell(listeners, event, log));
+  recordStart(core);
+  let closing: Promise<void> | undefined;
+  return {
+    settings,
+    log,
+    profiles: core.runner.profiles,
+    sessions: createSessions(core),
+    tools: createToolGate(core),
+    admin: createAdmin(core),
+    authenticate: (key) => core.keyring.authenticate(key, core.store),
+    execute: (request, call) => execute(core, request, call),
+    cancel: (runId, call) => cancel(core, runId, call),
+    recordRefusal: core.journal.recordRefusal,
+    state: () => stateOf(core),
+    observe(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
+    drain: (graceMs) => drain(core, graceMs),
+    close: () => (closing ??= close(core)),
+  };
+}
+
+async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFactory, emit: Core["emit"]): Promise<Core> {
+  mkdirSync(settings.state_dir, { recursive: true, mode: 0o700 });
+  const keyring = await openKeyring(settings, log);
+  const journal = openJournal({ ...settings, operator_key: keyring.operatorKey }, log);
+  let runner: Runner | undefined;
+  try {
+    runner = await makeRunner(settings, log);
+    const exposures = findExposures(settings, runner.profiles.values());
+    if (exposures.length > 0) throw new SettingsError(exposures.join("\n"));
+    const store = openSessionStore(settings, {
+      onExpired: ({ id, owner, spent }) =>
+        journal.write({ type: "session_end", caller: owner, session: id, cause: "expired", spent }),
+      onError: (err) => log.error({ err }, "session storage failed"),
+    });
+    const core: Core = {
+      ...{ settings, log, keyring, journal, runner, store, emit },
+      accounts: createAccounts(settings, store, log),
+      approvals: createApprovals(settings.approval_timeout_ms),
+      flights: createFlights(),
+      killSwitch: openKillSwitch(settings.state_dir, () => obeyKillSwitch(core, {})),
+      phase: "serving",
+    };
+    return core;
+  } catch (error) {
+    await runner?.close();
+    journal.close();
+    throw error;
+  }
+}
+
+function recordStart({ settings, log, journal, keyring, killSwitch }: Core): void {
+  const { api_keys: _keys, operator_key: _operator, keys, ...open } = settings;
+  const policies = Object.fromEntries(Object.entries(keys).map(([name, { key: _key, ...policy }]) => [name, policy]));
+  const facts = { secret_variables: secretVariables(process.env).length, kill_switch: killSwitch.engaged() };
+  const identity = { version, pid: process.pid, callers: keyring.ids };
+  journal.write({ type: "start", ...identity, ...facts, settings: { ...open, keys: policies } });
+  if (facts.secret_variables > 0) {
+    log.info(`${facts.secret_variables} secret-looking environment variables are kept from sandboxes, and redacted`);
+  }
+  if (facts.kill_switch) log.warn("the kill switch is engaged: nothing runs until `fumehood kill-switch off`");
+}
+
+function stateOf({ runner, phase, killSwitch, journal }: Core): ReturnType<Engine["state"]> {
+  const state = runner.state();
+  if (phase !== "serving") return { ...state, problem: stops.draining().message };
+  if (killSwitch.engaged()) return { ...state, problem: stops.killed().message };
+  return { ...state, problem: state.problem ?? journal.problem() };
+}
+
+async function drain(core: Core, graceMs: number): Promise<void> {
+  const { flights } = core;
+  if (core.phase === "serving") core.phase = "draining";
+  const admitted = flights.where(() => true);
+  const timer = setTimeout(() => flights.stop((flight) => admitted.includes(flight), stops.draining), graceMs);
+  await flights.landed(admitted);
+  clearTimeout(timer);
+}
+
+async function close(core: Core): Promise<void> {
+  core.phase = "closed";
+  core.killSwitch.close();
+  const stopped = core.flights.stop(() => true, stops.draining);
+  // The runs end first, so that their files are kept and their results recorded.
+  await core.flights.landed(stopped);
+  await core.runner.close();
+  await core.store.close();
+  core.journal.write({ type: "stop", pid: process.pid });
+  core.journal.close();
+}
+
+function tell(listeners: Set<(event: EngineEvent) => void>, event: EngineEvent, log: Logger): void {
+  for (const listener of listeners) {
+    try {
+      listener(event);
+    } catch (err) {
+      log.error({ err }, "an observer failed");
+    }
+  }
+}

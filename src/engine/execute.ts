@@ -1,0 +1,126 @@
+import { availableParallelism } from "node:os";
+import { Refusal } from "../contract/errors.js";
+import type { Limits } from "../contract/limits.js";
+import type { RunResult } from "../contract/result.js";
+import type { RunRequest } from "../contract/run-request.js";
+import type { Effect } from "../policy/types.js";
+import type { Profile, ResolvedInput, RunJob, Workspace } from "../runs/types.js";
+import { admit } from "./admit.js";
+import type { Core } from "./core.js";
+import type { Flight } from "./flights.js";
+import { type Deed, gate } from "./gate.js";
+import { withInputs } from "./inputs.js";
+import type { Call, RunSummary } from "./types.js";
+
+const cores = availableParallelism();
+
+interface Run {
+  flight: Flight;
+  summary: RunSummary;
+  request: RunRequest;
+  profile: Profile;
+  limits: Limits;
+}
+
+/**
+ * The life of a run.
+ *
+ * @example
+ * const result = await execute(core, request, { caller });
+ */
+export function execute(core: Core, request: RunRequest, call: Call): Promise<RunResult> {
+  const runId = core.runner.newRunId();
+  return admit(core, call, { kind: "run", session: request.session, runId }, async (flight) => {
+    const run = plan(core, flight, runId, request);
+    core.accounts.check(flight);
+    await gate(core, flight, deedOf(run));
+    const result = await inWorkspace(core, run, (workspace) =>
+      withinBudget(core, run, (limits) =>
+        withInputs(core, flight, request.inputs, (inputs) => core.runner.run(jobOf(run, limits, inputs, workspace))),
+      ),
+    );
+    return record(core, run, explainStop(result, flight.signal));
+  });
+}
+
+function plan(core: Core, flight: Flight, id: string, request: RunRequest): Run {
+  const { profile, limits } = core.runner.resolve(request);
+  flight.run = {
+    id,
+    state: "waiting",
+    status: null,
+    profile: profile.name,
+    caller: flight.call.caller.id,
+    session: flight.session?.id ?? null,
+    created_at: new Date().toISOString(),
+    wall_ms: null,
+  };
+  return { flight, summary: flight.run, request, profile, limits };
+}
+
+function deedOf({ flight, request, profile, limits }: Run): Deed {
+  const { code, command, args, env, cwd, stdin, inputs } = request;
+  const language = command ? "bash" : profile.language;
+  const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits };
+  const effects: Effect[] = [flight.session ? "write" : "read"];
+  if (inputs.some((input) => "url" in input)) effects.push("network");
+  return { operation: "execute", effects, run };
+}
+
+function inWorkspace(core: Core, { flight, summary }: Run, start: (workspace?: Workspace) => Promise<RunResult>) {
+  if (!flight.session) return start();
+  return core.store.inTurn(flight.session.id, flight.signal, (turn) => turn.run(summary.id, start));
+}
+
+/** Gives `start` the limits that keep the run within its budgets, and charges them for what it used. */
+async function withinBudget(core: Core, run: Run, start: (limits: Partial<Limits>) => Promise<RunResult>) {
+  const { flight, limits, profile } = run;
+  const wanted = { cpu_ms: limits.cpu_ms ?? limits.timeout_ms * cores, output_bytes: limits.output_bytes };
+  const { allowance, settle } = await core.accounts.reserve(flight, wanted);
+  const lowered: Partial<Limits> = {};
+  if (allowance.cpu_ms < wanted.cpu_ms) lowered.cpu_ms = Math.min(allowance.cpu_ms, profile.ceilings.cpu_ms);
+  if (allowance.output_bytes < wanted.output_bytes) lowered.output_bytes = allowance.output_bytes;
+  let result: RunResult | undefined;
+  try {
+    result = await start({ ...run.request.limits, ...lowered });
+  } finally {
+    settle(result);
+  }
+  if (result.status !== "cpu_limit" || !lowered.cpu_ms) return result;
+  const message = `The run used the ${lowered.cpu_ms} ms of CPU time that its budget had left; stop, and summarise for your user.`;
+  core.journal.write({ type: "budget", ...flight.subject, message });
+  return { ...result, message };
+}
+
+function jobOf(run: Run, limits: Partial<Limits>, inputs: ResolvedInput[], workspace: Workspace | undefined): RunJob {
+  const { flight, summary } = run;
+  const { onEvent } = flight.call;
+  const { inputs: _unresolved, ...request } = run.request;
+  summary.state = "queued";
+  return {
+    id: summary.id,
+    request: { ...request, limits, session: flight.session?.id },
+    inputs,
+    workspace,
+    signal: flight.signal,
+    stream: onEvent !== undefined,
+    onEvent(event) {
+      summary.state = "running";
+      onEvent?.(event);
+    },
+  };
+}
+
+function explainStop(result: RunResult, { reason }: AbortSignal): RunResult {
+  return result.status === "cancelled" && reason instanceof Refusal ? { ...result, message: reason.message } : result;
+}
+
+function record(core: Core, { flight, summary, profile }: Run, result: RunResult): RunResult {
+  Object.assign(summary, { state: "finished", status: result.status, wall_ms: result.usage.wall_ms });
+  core.emit({ type: "run", profile: profile.name, result });
+  const { id: _, artifacts, ...outcome } = result;
+  const files = artifacts.map(({ name, size, sha256 }) => ({ name, size, sha256 }));
+  const event = { type: "run", ...flight.subject, profile: profile.name, ...outcome, artifacts: files };
+  core.journal.insist(event, "the result is withheld, although the program ran");
+  return result;
+}

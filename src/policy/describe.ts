@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import type { Action, RunArguments } from "./types.js";
+
+const shownCharacters = 256 * 1024;
+const previewBytes = 2048;
+
+/**
+ * A digest of everything that a call would do. An approval is remembered under it.
+ *
+ * @example
+ * session.approvals.includes(fingerprint(action));
+ */
+export function fingerprint({ operation, effects, run, file, url, before }: Action): string {
+  const exact = run && {
+    ...run,
+    stdin: run.stdin && sha256(run.stdin),
+    inputs: run.inputs.map((input) => ({ ...input, bytes: input.bytes && sha256(input.bytes) })),
+  };
+  return sha256(JSON.stringify({ operation, effects, run: exact, file, url, before }));
+}
+
+/**
+ * What a person must read to judge a call. Arguments, variables and inputs change what code does, so they are in it.
+ *
+ * @example
+ * detailOf({ ...action, operation: "delete_file", file: { name: "report.md" } }); // "report.md"
+ */
+export function detailOf({ run, file, url, before }: Action): string {
+  if (run) return [run.code && shorten(run.code), shorten(surroundings(run).join("\n"))].filter(Boolean).join("\n\n");
+  if (!file) return shorten(url ?? before ?? "All files of the session.");
+  return file.size ? `${file.name} (${file.size} bytes)\n\n${file.preview ?? ""}` : file.name;
+}
+
+/**
+ * A call's arguments for the audit log. The values of variables are left out: callers pass their secrets that way.
+ *
+ * @example
+ * audit.write({ type: "decision", ...auditedArguments(action) });
+ */
+export function auditedArguments({ run, file, url }: Action): object {
+  if (!run) return { file: file && { name: file.name, size: file.size, sha256: file.sha256 }, url };
+  return { ...run, env: Object.keys(run.env) };
+}
+
+/**
+ * Describes the bytes that a call would write.
+ *
+ * @example
+ * describeWrite("notes.txt", Buffer.from("hi")).size; // 2
+ */
+export function describeWrite(name: string, bytes: Uint8Array): NonNullable<Action["file"]> {
+  return { name, size: bytes.length, sha256: sha256(bytes), preview: previewOf(bytes) };
+}
+
+function surroundings({ command, args, env, cwd, stdin, inputs }: RunArguments): string[] {
+  const json = JSON.stringify;
+  const held = (bytes: Uint8Array) => `${bytes.length} bytes, ${json(previewOf(bytes))}`;
+  return [
+    ...(command ? [command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : json(word))).join(" ")] : []),
+    ...(args.length > 0 ? [`args: ${json(args)}`] : []),
+    ...(Object.keys(env).length > 0 ? [`env: ${json(env)}`] : []),
+    ...(cwd ? [`cwd: ${json(cwd)}`] : []),
+    // Fetches come before inline inputs, so that no amount of those can push one out of sight.
+    ...inputs.flatMap(({ name, bytes, path, url }) =>
+      bytes ? [] : [`input ${json(name)}: from ${json(url ?? path)}`],
+    ),
+    ...(stdin?.length ? [`stdin: ${held(stdin)}`] : []),
+    ...inputs.flatMap(({ name, bytes }) => (bytes ? [`input ${json(name)}: ${held(bytes)}`] : [])),
+  ];
+}
+
+function previewOf(bytes: Uint8Array): string {
+  const text = new TextDecoder().decode(bytes.subarray(0, previewBytes));
+  return bytes.length > previewBytes ? `${text}[${bytes.length - previewBytes} more bytes are not shown]` : text;
+}
+
+function shorten(text: string): string {
+  const hidden = text.length - shownCharacters;
+  return hidden > 0 ? `${text.slice(0, shownCharacters)}\n[${hidden} more characters are NOT SHOWN]` : text;
+}
+
+function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}
