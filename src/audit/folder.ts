@@ -2,7 +2,7 @@ import { readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { parseJson, readIfPresent } from "../state/files.js";
-import { formatVersion, type Link } from "./record.js";
+import { formatVersion, type Link, unknownVersion } from "./record.js";
 
 export const headName = "head.json";
 /** The head is overwritten in place, so it always has this length. */
@@ -37,7 +37,7 @@ export function encodeHead({ seq, hash }: Link, file: string): string {
 export function readHead(dir: string): Link | undefined {
   const head = headSchema.safeParse(parseJson(readIfPresent(join(dir, headName)) ?? "")).data;
   if (head && head.v !== formatVersion) {
-    throw new Error(`${dir} has format version ${head.v}, and this fumehood knows only ${formatVersion}`);
+    throw unknownVersion(dir, head.v);
   }
   return head && { seq: head.seq, hash: head.hash };
 }

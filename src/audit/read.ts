@@ -30,11 +30,11 @@ export async function lastRecords(dir: string, filter: AuditFilter): Promise<Aud
   return records.reverse();
 }
 
-/** Every record that matches after `afterSeq`, oldest first. Given `follow`, it waits for more until that aborts. */
+/** Every record that matches after `afterSeq`, oldest first. With `follow`, it waits for more and never ends. */
 export async function* readEntries(
   dir: string,
   filter: AuditFilter,
-  { afterSeq = 0, follow }: { afterSeq?: number; follow?: AbortSignal } = {},
+  { afterSeq = 0, follow }: { afterSeq?: number; follow?: boolean } = {},
 ): AsyncGenerator<Entry> {
   const matches = matcher(filter);
   const place = { name: listFiles(dir).findLast((name) => name <= fileName(afterSeq)) ?? "", offset: 0 };
@@ -44,7 +44,7 @@ export async function* readEntries(
       if (record && record.seq > afterSeq) yield { record, line };
     }
     if (follow) await setTimeout(followEveryMs);
-  } while (follow && !follow.aborted);
+  } while (follow);
 }
 
 function* newestFirst(dir: string): Generator<Buffer> {

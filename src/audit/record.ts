@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { Refusal } from "../contract/errors.js";
 import { parseJson } from "../state/files.js";
 import type { AuditRecord } from "./types.js";
 
@@ -39,6 +40,13 @@ export function parseRecord(line: Buffer): AuditRecord | undefined {
 /** Whether a last line is the unfinished start of the record after `before`, rather than a whole one that was changed. */
 export function isTorn(fragment: Buffer, before: Link): boolean {
   return fragment.length > 0 && !new RegExp(`"prev":"${before.hash}","hash":".{66}`, "s").test(fragment.toString());
+}
+
+export function unknownVersion(place: string, version: number): Refusal {
+  return new Refusal(
+    "unavailable",
+    `${place} has format version ${version}; this fumehood knows only ${formatVersion}`,
+  );
 }
 
 /** JSON that is safe on a terminal: it also escapes the C1 controls, and the marks that hide or reorder text. */

@@ -2,7 +2,7 @@ import { closeSync, openSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../state/files.js";
 import { headName, isLogFile, linesForwards, listFiles, readHead } from "./folder.js";
-import { formatVersion, isTorn, type Link, origin, unseal } from "./record.js";
+import { formatVersion, isTorn, type Link, origin, unknownVersion, unseal } from "./record.js";
 import type { AuditRecord } from "./types.js";
 
 export interface Verdict {
@@ -88,7 +88,7 @@ function checkFile(walk: Walk, { name, fd }: { name: string; fd: number }, isLas
 
 function checkRecord(walk: Walk, record: AuditRecord, place: string): void {
   const { seq, hash } = record;
-  if (record.v !== formatVersion) throw new Error(`${place} has format version ${record.v}; upgrade fumehood`);
+  if (record.v !== formatVersion) throw unknownVersion(place, record.v);
   const broken = walk.adrift || walk.firstSeq === undefined ? undefined : breakBetween(walk.last, record);
   if (broken) list(walk.problems, `${place}: ${broken}`);
   for (const anchor of walk.anchors) {

@@ -7,7 +7,8 @@ import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { verifyAuditLog } from "../../src/audit/verify.js";
 import { createLock } from "../../src/state/lock.js";
-import { follow, scratchDir, startFixture } from "../state/support.js";
+import { follow, startFixture } from "../state/support.js";
+import { tempDir } from "../support/temp.js";
 import { filled, linesOf, newestIn, open, pathsIn, recordsIn } from "./support.js";
 
 const writer = new URL("fixtures/writer.mjs", import.meta.url);
@@ -107,7 +108,7 @@ describe("after a crash", () => {
   });
 
   test("writers killed at any moment leave a chain that verifies and has every acknowledged record", async () => {
-    const dir = scratchDir();
+    const dir = tempDir();
     for (let round = 0; round < 3; round++) {
       const children = ["a", "b"].map((name) => startFixture(writer, dir, name + round, "100000", "4000000"));
       await Promise.all(children.map((child) => child.started));
@@ -124,7 +125,7 @@ describe("after a crash", () => {
 
 describe("several processes", () => {
   test("write one chain, and lose nothing", async () => {
-    const dir = join(scratchDir(), "audit");
+    const dir = join(tempDir(), "audit");
     const children = ["a", "b", "c"].map((name) => startFixture(writer, dir, name, "500", "2000000"));
     expect(await Promise.all(children.map((child) => child.exited))).toEqual([0, 0, 0]);
     expect(verifyAuditLog(dir)).toMatchObject({ problems: [], records: 1500 });
@@ -161,13 +162,13 @@ describe("a log that cannot be written", () => {
   });
 
   test("has a problem from the start", () => {
-    const dir = join(scratchDir(), "audit");
+    const dir = join(tempDir(), "audit");
     writeFileSync(dir, "in the way");
     expect(open({ dir }).log.problem()).toMatch(/cannot be written/);
   });
 
   test("takes back the part of a line that the disk had room for", async () => {
-    const dir = scratchDir();
+    const dir = tempDir();
     const command = ["-c", 'ulimit -f 8; exec "$@"', "sh", process.execPath, fileURLToPath(writer)];
     const child = follow(spawn("sh", [...command, dir, "a", "500", "9000000"]));
     expect(await child.exited).toBe(1);

@@ -23,16 +23,17 @@ test("filters by a record's own fields, not by text that it quotes", async () =>
 
 test("follows the log through rotation, with each record once", async () => {
   const { dir, log } = open({ dir: filled(5), maxBytes: 40_000 });
-  const stop = new AbortController();
   const seen: number[] = [];
   const following = (async () => {
-    for await (const { record } of readEntries(dir, {}, { afterSeq: 3, follow: stop.signal })) seen.push(record.seq);
+    for await (const { record } of readEntries(dir, {}, { afterSeq: 3, follow: true })) {
+      seen.push(record.seq);
+      if (record.seq === 85) break;
+    }
   })();
   for (const last of [45, 85]) {
     for (let n = 0; n < 40; n++) log.write({ type: "note" });
     await vi.waitFor(() => expect(seen.at(-1)).toBe(last), 10_000);
   }
-  stop.abort();
   await following;
   expect(seen).toEqual(Array.from({ length: 82 }, (_, index) => index + 4));
 });

@@ -4,10 +4,10 @@ import { onTestFinished } from "vitest";
 import { listFiles } from "../../src/audit/folder.js";
 import { openAuditLog } from "../../src/audit/log.js";
 import type { AuditOptions } from "../../src/audit/types.js";
-import { scratchDir } from "../state/support.js";
+import { tempDir } from "../support/temp.js";
 
 export function open(options: Partial<AuditOptions> = {}) {
-  const dir = options.dir ?? join(scratchDir(), "audit");
+  const dir = options.dir ?? join(tempDir(), "audit");
   const log = openAuditLog({ ...options, dir });
   onTestFinished(() => log.close());
   return { dir, log };

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { newHolder } from "../../src/state/holder.js";
 import { createLock } from "../../src/state/lock.js";
-import { scratchDir, startFixture } from "./support.js";
+import { tempDir } from "../support/temp.js";
+import { startFixture } from "./support.js";
 
 const hold = new URL("fixtures/hold.mjs", import.meta.url);
 
@@ -13,7 +14,7 @@ function skipAhead(ms: number) {
 }
 
 test("keeps others out while its holder lives, and passes to one of them when it is killed", async () => {
-  const dir = join(scratchDir(), "lock");
+  const dir = join(tempDir(), "lock");
   const holder = startFixture(hold, dir);
   await holder.started;
   const [first, second] = [createLock(dir), createLock(dir)];
@@ -25,21 +26,21 @@ test("keeps others out while its holder lives, and passes to one of them when it
 });
 
 test.runIf(process.platform === "linux")("is not taken from a live holder, however long it has been held", () => {
-  const dir = join(scratchDir(), "lock");
+  const dir = join(tempDir(), "lock");
   createLock(dir).tryTake();
   skipAhead(3_600_000);
   expect(createLock(dir).tryTake()).toBe(false);
 });
 
 test.runIf(process.platform === "linux")("is taken from a holder whose pid now belongs to another process", () => {
-  const dir = join(scratchDir(), "lock");
+  const dir = join(tempDir(), "lock");
   const [pid, , space] = newHolder().split(".");
   createLock(dir, `${pid}.1.${space}.00`).tryTake();
   expect(createLock(dir).tryTake()).toBe("abandoned");
 });
 
 test("is taken from a holder in another container only when its lease is over, and that holder finds out", () => {
-  const dir = join(scratchDir(), "lock");
+  const dir = join(tempDir(), "lock");
   const foreign = createLock(dir, "7.7.elsewhere.00");
   foreign.tryTake();
   expect(createLock(dir).tryTake()).toBe(false);
@@ -50,13 +51,13 @@ test("is taken from a holder in another container only when its lease is over, a
 });
 
 test("is released when the step throws", () => {
-  const dir = join(scratchDir(), "lock");
+  const dir = join(tempDir(), "lock");
   expect(() => createLock(dir).holding(() => JSON.parse("{"))).toThrow(SyntaxError);
   expect(readdirSync(dir)).toEqual(["free"]);
 });
 
 test("mends itself when its file was deleted, or it could not be released", () => {
-  const dir = join(scratchDir(), "lock");
+  const dir = join(tempDir(), "lock");
   const lock = createLock(dir);
   lock.holding(() => renameSync(dir, `${dir}-away`));
   renameSync(`${dir}-away`, dir);

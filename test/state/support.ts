@@ -1,17 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-
-export function scratchDir(): string {
-  const dir = mkdtempSync(join(tmpdir(), "fumehood-state-"));
-  onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
-  return dir;
-}
 
 /** Starts a fixture, which imports the compiled modules, and collects the lines that it prints. */
 export function startFixture(fixture: URL, ...args: string[]) {
