@@ -15,7 +15,10 @@ export function createWatches(touch: (id: string) => Standing | undefined) {
     const group = watches.get(id) ?? new Set();
     watches.set(id, group.add(watch));
     return () => {
-      if (group.delete(watch) && group.size === 0) watches.delete(id);
+      if (!group.delete(watch) || group.size > 0) return;
+      // The idle time starts now.
+      touch(id);
+      watches.delete(id);
     };
   }
 

@@ -43,13 +43,14 @@ export function createWorkspaces(settings: StoreSettings, onError: (error: unkno
     remember(dir, appendChange(dir, current(dir), { ...change, time: new Date().toISOString(), ...delta }));
     // The change stands from here on, so what fails below must not be reported as its failure.
     if (!isEmpty(delta)) await flushToDisk(historyPath(dir)).catch(onError);
-    await keepInBounds(dir).catch(onError);
+    await keepInBounds(dir, confirmTurn).catch(onError);
   };
 
-  async function keepInBounds(dir: string): Promise<void> {
+  async function keepInBounds(dir: string, confirmTurn: () => void): Promise<void> {
     const history = current(dir);
     const count = changesToForget(history, settings);
     if (count === 0) return;
+    confirmTurn();
     remember(dir, forgetOldest(dir, history, count));
     await flushToDisk(dir);
     await tidy(dir);

@@ -9,7 +9,8 @@ import { type Context, json, type RouteGroup } from "../route.js";
 // `.` would miss a name with a line break in it.
 const path = "/sessions/:id/files/:name{[\\s\\S]+}";
 const bytes = { "application/octet-stream": z.file() };
-const idOf = (c: Context) => c.req.param("id") ?? "";
+
+export const idOf = (c: Context) => c.req.param("id") ?? "";
 
 /** A session's workspace, as raw bytes. */
 export const sessionFileRoutes: RouteGroup = ({ sessions }) => [

@@ -9,10 +9,10 @@ import {
   sessionSchema,
 } from "../../contract/session.js";
 import { readJson } from "../body/index.js";
-import { type Context, json, type RouteGroup } from "../route.js";
-import { sessionFileRoutes } from "./session-files.js";
+import { json, type RouteGroup } from "../route.js";
+import { idOf, sessionFileRoutes } from "./session-files.js";
 
-const idOf = (c: Context) => c.req.param("id") ?? "";
+const optionalBody = { optional: true, maxBytes: 64 * 1024 };
 
 /** A session's life, its history and its files. */
 export const sessionRoutes: RouteGroup = (engine) => [
@@ -26,7 +26,10 @@ export const sessionRoutes: RouteGroup = (engine) => [
     bodyOptional: true,
     responses: { 201: json("The session. Its token is shown this once.", newSessionSchema) },
     async handle(c, call) {
-      const session = await engine.sessions.create(parseWith(sessionOptionsSchema, await readJson(c)), call);
+      const session = await engine.sessions.create(
+        parseWith(sessionOptionsSchema, await readJson(c, optionalBody)),
+        call,
+      );
       return c.json(session, 201, { Location: `/sessions/${session.id}`, "Cache-Control": "no-store" });
     },
   },
@@ -79,7 +82,7 @@ export const sessionRoutes: RouteGroup = (engine) => [
     bodyOptional: true,
     responses: { 200: json("The files as they are now.", z.array(fileEntrySchema)) },
     async handle(c, call) {
-      const { before } = parseWith(rollbackSchema, await readJson(c));
+      const { before } = parseWith(rollbackSchema, await readJson(c, optionalBody));
       return c.json(await engine.sessions.rollback(idOf(c), before, call));
     },
   },
