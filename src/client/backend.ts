@@ -1,9 +1,10 @@
 import type { ProfileInfo } from "../contract/profile.js";
 import type { RunResult } from "../contract/result.js";
 import type { NewSession, SessionOptions } from "../contract/session.js";
+import type { ToolDefinition, ToolFormat, ToolResult } from "../contract/tool.js";
 import { programFor, toCommandResult } from "./command.js";
 import { withBytes } from "./encoding.js";
-import type { CallOptions, Client, Program, Sandbox, Session, StreamEvent, ToolFormats, ToolResult } from "./types.js";
+import type { CallOptions, Client, Program, Sandbox, Session, StreamEvent } from "./types.js";
 
 export interface Scope extends CallOptions {
   session?: string;
@@ -14,7 +15,7 @@ export interface Backend {
   run(program: Program, options: CallOptions): Promise<RunResult>;
   stream(program: Program, options: CallOptions): AsyncIterable<StreamEvent<RunResult>>;
   cancel(runId: string, scope: Scope): Promise<void>;
-  tools(format: keyof ToolFormats, scope: Scope): Promise<unknown[]>;
+  tools(format: ToolFormat, scope: Scope): Promise<unknown[]>;
   callTool(name: string, args: unknown, scope: Scope): Promise<ToolResult>;
   profiles(options: CallOptions): Promise<ProfileInfo[]>;
   createSession(settings: SessionOptions, options: CallOptions): Promise<NewSession>;
@@ -47,8 +48,8 @@ function sandboxOver(backend: Backend, session?: string): Sandbox {
     execute: async (command, options = {}) =>
       toCommandResult(await backend.run(scoped(programFor(command, options)), { signal: options.signal })),
     cancel: (runId, options) => backend.cancel(runId, { ...options, session }),
-    tools: async <Format extends keyof ToolFormats>(format?: Format, options?: CallOptions) =>
-      (await backend.tools(format ?? "mcp", { ...options, session })) as ToolFormats[Format][],
+    tools: async <Format extends ToolFormat>(format?: Format, options?: CallOptions) =>
+      (await backend.tools(format ?? "mcp", { ...options, session })) as ToolDefinition<Format>[],
     callTool: (name, args, options) => backend.callTool(name, args ?? {}, { ...options, session }),
   };
 }

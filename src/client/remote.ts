@@ -53,6 +53,7 @@ function sessionRoutes(send: Send, id: string): ReturnType<Backend["session"]> {
     writeFile: (name, content, options) =>
       send({ ...route("PUT", file(name), options), bytes: toBytes(content) }, nothing),
     deleteFile: (name, options) => send(route("DELETE", file(name), options), nothing),
+    history: (options) => send(route("GET", ["history"], options), json),
     rollback: (options) =>
       send({ ...route("POST", ["rollback"], options), json: { before: options?.before } }, nothing),
     abort: (options) => send({ ...route("POST", ["abort"], options), json: {} }, nothing),

@@ -75,8 +75,12 @@ export function lostContact(error: unknown, service: string): ServiceError {
 }
 
 function isRepeatable(error: unknown, { method }: Exchange): boolean {
-  // A refusal is the service's word that nothing started. A proxy's 503 is not: it may have lost the answer.
-  if (error instanceof Refusal) return error.code === "busy" || error.code === "unavailable";
+  if (error instanceof Refusal) {
+    // `unavailable` can follow a run, as when its record was lost. With Retry-After it is a promise that none began.
+    const harmless = method === "GET" || error.retryAfterSeconds !== undefined;
+    return error.code === "busy" || (error.code === "unavailable" && harmless);
+  }
+  // A proxy's 503 promises nothing: it may have lost the answer.
   if (!(error instanceof ServiceError)) return false;
   return !error.mayHaveRun || (method === "GET" && [undefined, 502, 503, 504].includes(error.status));
 }

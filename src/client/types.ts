@@ -1,7 +1,8 @@
 import type { Limits } from "../contract/limits.js";
 import type { ProfileInfo } from "../contract/profile.js";
 import type { Artifact, RunEvent, RunResult } from "../contract/result.js";
-import type { FileEntry, SessionInfo, SessionOptions } from "../contract/session.js";
+import type { Change, FileEntry, SessionInfo, SessionOptions } from "../contract/session.js";
+import type { ToolDefinition, ToolFormat, ToolResult } from "../contract/tool.js";
 
 /** The body of `POST /execute`, except that an input's content may be bytes. */
 export type Program = ({ code: string; command?: never } | { command: string[]; code?: never }) & {
@@ -46,19 +47,6 @@ export interface CommandResult {
   stderr: string;
 }
 
-type ObjectSchema = { type: "object"; [keyword: string]: unknown };
-
-export interface ToolFormats {
-  mcp: { name: string; description: string; inputSchema: ObjectSchema };
-  openai: { type: "function"; function: { name: string; description: string; parameters: ObjectSchema } };
-  anthropic: { name: string; description: string; input_schema: ObjectSchema };
-}
-
-export interface ToolResult {
-  content: ({ type: "text"; text: string } | { type: "image"; data: string; mimeType: string })[];
-  isError: boolean;
-}
-
 /** What can be done both with and without a session. */
 export interface Sandbox {
   /** Resolves whenever the program was started, whatever its `status`. */
@@ -69,10 +57,7 @@ export interface Sandbox {
   execute(command: string | readonly string[], options?: CommandOptions): Promise<CommandResult>;
   cancel(runId: string, options?: CallOptions): Promise<void>;
   /** The tools that this caller may use, as MCP definitions unless another format is named. */
-  tools<Format extends keyof ToolFormats = "mcp">(
-    format?: Format,
-    options?: CallOptions,
-  ): Promise<ToolFormats[Format][]>;
+  tools<Format extends ToolFormat = "mcp">(format?: Format, options?: CallOptions): Promise<ToolDefinition<Format>[]>;
   callTool(name: string, args: unknown, options?: CallOptions): Promise<ToolResult>;
 }
 
@@ -92,7 +77,9 @@ export interface Session extends Sandbox {
   readFile(name: string, options?: CallOptions): Promise<Uint8Array>;
   writeFile(name: string, content: string | Uint8Array, options?: CallOptions): Promise<void>;
   deleteFile(name: string, options?: CallOptions): Promise<void>;
-  /** Restores the workspace as it was before a run, or with no `before`, as it was at the start. */
+  /** The runs and file changes that can be rolled back, oldest first. */
+  history(options?: CallOptions): Promise<Change[]>;
+  /** Restores the workspace as it was before a run or another change, or with no `before`, as it was at the start. */
   rollback(options?: CallOptions & { before?: string }): Promise<void>;
   /** Kills its runs and refuses new ones. Its files can still be read and rolled back. */
   abort(options?: CallOptions): Promise<void>;
