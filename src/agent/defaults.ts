@@ -1,0 +1,13 @@
+/**
+ * The guards' default limits.
+ *
+ * @example
+ * defaults.maxTurns; // 40
+ */
+export const defaults = {
+  maxTurns: 40,
+  maxToolCalls: 200,
+  maxContextTokens: 24_000,
+  maxCostUsd: 5,
+  llmTimeoutSeconds: 120,
+} as const;
