@@ -8,13 +8,15 @@ import type { Session } from "./types.js";
 
 export const formatVersion = 1;
 
-const termsSchema = sessionSchema.omit({ spent: true, expires_at: true }).extend({
+const termsSchema = sessionSchema.omit({ state: true, spent: true, expires_at: true }).extend({
   owner: z.string(),
   approvals: z.array(z.string()),
   token_sha256: z.string().length(64),
 });
 
 const usageSchema = z.object({
+  // Here, so that a session can be aborted on a full disk.
+  state: sessionSchema.shape.state,
   spent: z.object({ runs: z.number(), cpu_ms: z.number(), output_bytes: z.number(), cost: z.number() }),
   used_at: z.iso.datetime(),
 });
@@ -38,9 +40,9 @@ export function writeTerms(dir: string, terms: SessionRecord["terms"]): void {
 }
 
 /** One write within one sector: no crash can tear it, it needs no flush, and it works on a full disk. */
-export function writeUsage(dir: string, usage: SessionRecord["usage"], { first = false } = {}): void {
+export function writeUsage(dir: string, usage: SessionRecord["usage"], { first = false, flush = false } = {}): void {
   const text = `${JSON.stringify({ v: formatVersion, ...usageSchema.parse(usage) }).padEnd(usageBytes - 1)}\n`;
-  writeFileSync(join(dir, "usage.json"), text, { flag: first ? "wx" : "r+", mode: 0o600, flush: first });
+  writeFileSync(join(dir, "usage.json"), text, { flag: first ? "wx" : "r+", mode: 0o600, flush: first || flush });
 }
 
 export function expiryOf({ terms, usage }: SessionRecord): number {
@@ -49,7 +51,8 @@ export function expiryOf({ terms, usage }: SessionRecord): number {
 
 export function toSession(record: SessionRecord): Session {
   const { token_sha256: _, ...terms } = record.terms;
-  return structuredClone({ ...terms, spent: record.usage.spent, expires_at: new Date(expiryOf(record)).toISOString() });
+  const { state, spent } = record.usage;
+  return structuredClone({ ...terms, state, spent, expires_at: new Date(expiryOf(record)).toISOString() });
 }
 
 export function checkVersion(dir: string, stored: unknown): void {

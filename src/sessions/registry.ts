@@ -35,8 +35,8 @@ export function createRegistry({ settings, holder, isInUse, onExpired, onError }
       const { id, token } = newIdentity(settings.node_name ?? storedNodeName(settings.state_dir));
       const now = new Date().toISOString();
       const record: SessionRecord = {
-        terms: { id, ...given, ttl_s, state: "active", created_at: now, approvals: [], token_sha256: hashToken(token) },
-        usage: { spent: { runs: 0, cpu_ms: 0, output_bytes: 0, cost: 0 }, used_at: now },
+        terms: { id, ...given, ttl_s, created_at: now, approvals: [], token_sha256: hashToken(token) },
+        usage: { state: "active", spent: { runs: 0, cpu_ms: 0, output_bytes: 0, cost: 0 }, used_at: now },
       };
       const draft = join(root, ".new");
       rmSync(draft, { recursive: true, force: true });
@@ -45,6 +45,8 @@ export function createRegistry({ settings, holder, isInUse, onExpired, onError }
       writeTerms(draft, record.terms);
       startHistory(draft);
       renameSync(draft, folderOf(id));
+      // This also makes its lock, so that it can be read and ended even once the disk is full.
+      look(id);
       Promise.all([folderOf(id), root].map(flushToDisk)).catch(onError);
       return { session: toSession(record), token };
     });

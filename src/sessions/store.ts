@@ -42,13 +42,13 @@ export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHoo
   const update: SessionStore["update"] = (id, change) =>
     registry.withRecord(id, (record, dir) => {
       const { terms, usage } = record;
-      const { state = terms.state, approvals = terms.approvals, spent = usage.spent } = change(toSession(record));
+      const { state = usage.state, approvals = terms.approvals, spent = usage.spent } = change(toSession(record));
       const next = {
-        terms: { ...terms, state, approvals: approvals.slice(-maxApprovals) },
-        usage: { spent, used_at: new Date().toISOString() },
+        terms: { ...terms, approvals: approvals.slice(-maxApprovals) },
+        usage: { state, spent, used_at: new Date().toISOString() },
       };
       if (!isDeepStrictEqual(next.terms, terms)) writeTerms(dir, next.terms);
-      writeUsage(dir, next.usage);
+      writeUsage(dir, next.usage, { flush: state !== usage.state });
       return toSession(next);
     });
 
