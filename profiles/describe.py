@@ -1,0 +1,26 @@
+"""Prints, as JSON, what fumehood needs to know about this interpreter, and byte-compiles the kit for it."""
+
+import compileall
+import json
+import pkgutil
+import sys
+from importlib import metadata
+
+
+def describe() -> dict[str, object]:
+    # A distribution's metadata folder is named <name>-<version>; reading the files would take far longer.
+    folders = (getattr(found, "_path", None) for found in metadata.distributions())
+    names = (folder.stem.split("-") for folder in folders if folder)
+    packages = {name[0].lower().replace("_", "-"): name[1] for name in reversed(list(names)) if len(name) > 1}
+    return {
+        "executable": sys.executable,
+        "version": sys.version.split()[0],
+        "prefixes": [sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix],
+        "packages": dict(sorted(packages.items())),
+        "modules": sorted({*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules())}),
+    }
+
+
+if __name__ == "__main__":
+    compileall.compile_dir(f"{sys.argv[1]}/site", quiet=2)
+    print(json.dumps(describe()))

@@ -1,0 +1,10 @@
+"""Runs a Python program in a new interpreter: run.py SCRIPT [ARG]..."""
+
+import sys
+
+# Not left to PYTHONPATH, which a request may set.
+sys.path[0] += "/site"
+
+from _fumehood import runner, shutdown
+
+shutdown.exit_normally(runner.run(sys.argv[1:]))

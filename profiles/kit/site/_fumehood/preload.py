@@ -1,0 +1,45 @@
+"""What a template does once so that no run has to, and what each fork must then make its own."""
+
+import io
+import os
+import sys
+
+
+def load(modules: list[str]) -> None:
+    for name in modules:
+        __import__(name)
+    if "pandas" in modules and "matplotlib.pyplot" in modules:
+        # Both import much at first use, and the interpreter rewrites code that it has run a few times.
+        for _ in range(3):
+            _draw_a_report()
+        _close_fonts()
+
+
+def reseed() -> None:
+    """`random` reseeds itself after a fork. These do not, or only if the pid happens to change."""
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+    if ssl := sys.modules.get("_ssl"):
+        ssl.RAND_add(os.urandom(32), 32.0)
+    if processes := sys.modules.get("multiprocessing.process"):
+        processes.current_process().authkey = os.urandom(32)
+
+
+def _draw_a_report() -> None:
+    pandas, pyplot = sys.modules["pandas"], sys.modules["matplotlib.pyplot"]
+    table = pandas.read_csv(io.StringIO("kind,part,amount\na,x,1\nb,y,2.5\na,y,3\n"))
+    totals = table.groupby("kind").amount.sum()
+    wide = table.pivot_table(index="kind", columns="part", values="amount", aggfunc="sum")
+    for frame in (totals, wide):
+        frame.to_string()
+        frame.to_json()
+        frame.to_csv()
+        frame.plot.bar(title="Totals")
+        pyplot.tight_layout()
+        pyplot.savefig(io.BytesIO(), format="png")
+        pyplot.close("all")
+
+
+def _close_fonts() -> None:
+    # An open font is a file offset that every fork would share.
+    sys.modules["matplotlib.font_manager"]._get_font.cache_clear()

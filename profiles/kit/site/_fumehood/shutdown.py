@@ -1,0 +1,99 @@
+"""Ends the interpreter as it would end by itself."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+from _weakref import ref
+
+from .channel import NOTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+# Their weak references' callbacks only tidy tables in memory. "" stands for callbacks written in C.
+_LIBRARIES = {"", "weakref", "_weakrefset", "_frozen_importlib", "importlib", "matplotlib", "pandas"}
+
+
+def exit_normally(ending: BaseException | None) -> NoReturn:
+    if isinstance(ending, KeyboardInterrupt):
+        # Only the interpreter can shut down and then die of SIGINT. The traceback is printed already.
+        sys.excepthook = lambda *_: None
+        raise ending
+    raise ending if isinstance(ending, SystemExit) else SystemExit(0 if ending is None else 1)
+
+
+def exit_quickly(ending: BaseException | None) -> NoReturn:
+    """Skip taking the interpreter apart, which would copy the template's every page, unless that could be noticed."""
+    code = _code_of(ending)
+    if code is None or isinstance(ending, KeyboardInterrupt):
+        exit_normally(ending)
+    threading = sys.modules.get("threading")
+    if len(sys._current_frames()) > 1 or (threading and threading._threading_atexits):
+        exit_normally(ending)
+    atexit._run_exitfuncs()
+    if not _has_finalizers() and not _has_files_open_for_writing() and _flush():
+        os._exit(code)
+    exit_normally(ending)
+
+
+def _code_of(ending: BaseException | None) -> int | None:
+    if not isinstance(ending, SystemExit):
+        return 0 if ending is None else 1
+    if ending.code is None:
+        return 0
+    return ending.code if type(ending.code) is int and 0 <= ending.code <= 255 else None
+
+
+def _has_finalizers() -> bool:
+    """Frozen objects are not listed, so this looks at what the program made."""
+    objects = gc.get_objects()
+    suspects = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__") or issubclass(kind, ref)}
+    return any(_would_act(item) for item in objects if type(item) in suspects)
+
+
+def _would_act(item: object) -> bool:
+    if isinstance(item, ref):
+        module = getattr(item.__callback__, "__module__", None) or ""
+        return item.__callback__ is not None and module.partition(".")[0] not in _LIBRARIES
+    if type(item).__module__ == "_io":
+        return _holds_unwritten_bytes(item)
+    return getattr(item, "gi_frame", True) is not None
+
+
+def _holds_unwritten_bytes(stream: Any) -> bool:
+    try:
+        return type(stream).__name__ not in ("BytesIO", "StringIO") and not stream.closed and stream.writable()
+    except ValueError:
+        # Detached from its file.
+        return False
+
+
+def _has_files_open_for_writing() -> bool:
+    """An extension's object may flush one when it is freed, and the collector does not list such objects."""
+    try:
+        fds = [int(name) for name in os.listdir("/proc/self/fd")]
+    except OSError:
+        return True
+    return any(fd > 2 and fd != NOTES and _is_writable(fd) for fd in fds)
+
+
+def _is_writable(fd: int) -> bool:
+    try:
+        return bool(os.lstat(f"/proc/self/fd/{fd}").st_mode & 0o200)
+    except OSError:
+        # The listing's own descriptor.
+        return False
+
+
+def _flush() -> bool:
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except Exception:
+        return False
+    sys.modules["_fumehood.libc"].flush_c_streams()
+    return True

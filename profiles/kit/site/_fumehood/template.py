@@ -1,0 +1,96 @@
+"""Forks a sandbox for each byte that the supervisor sends. The template itself never reads a job."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import gc
+import os
+import sys
+from io import TextIOWrapper
+
+from . import channel, init, libc, preload, program, runner
+from .channel import Fields
+from .namespaces import NEW_NAMESPACES, Namespaces
+
+
+def serve() -> list[str]:
+    """Return only in a confined program's process, with the script to run in this interpreter."""
+    settings = channel.parse(channel.receive(0))
+    instructions = bytes.fromhex(settings["seccomp"][0])
+    seccomp = libc.Filter(len(instructions) // 8, instructions)
+    namespaces = Namespaces(settings)
+    base_env = {f"{name}={value}" for name, value in os.environ.items()}
+    init.start_clean()
+    preload.load(settings.get("preload", []))
+    runner.rehearse()
+    _check_nothing_would_be_shared()
+    # Frozen objects are never visited again, so collections in a fork do not copy their pages.
+    gc.collect()
+    gc.freeze()
+
+    _clone_on_request()
+    _become_program(namespaces, seccomp)
+    if "prestart" in settings:
+        program.replace_with(settings["prestart"], dict(os.environ))
+    preload.reseed()
+    runner.rehearse()
+    return _adopt(program.receive_job(), base_env)
+
+
+def _check_nothing_would_be_shared() -> None:
+    sys.stdout.flush()
+    if len(os.listdir("/proc/self/task")) > 1:
+        sys.exit("a preloaded module started a thread, so the template cannot fork safely")
+    gc.collect()
+    # The fourth is the listing's own.
+    if len(os.listdir("/proc/self/fd")) > 4:
+        sys.exit("a preloaded module keeps a file open, which every run would share")
+
+
+def _clone_on_request() -> None:
+    """Return in each clone."""
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+    os.write(1, b"ready\n")
+    while os.read(0, 1):
+        try:
+            if libc.clone(NEW_NAMESPACES) == 0:
+                _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+                return
+        except OSError as error:
+            os.write(1, f"nested namespaces are refused: {error}\n".encode())
+    os._exit(0)
+
+
+def _become_program(namespaces: Namespaces, seccomp: libc.Filter) -> None:
+    try:
+        # Read before /proc is replaced: the supervisor finds this sandbox by its pid in the template's namespace.
+        ready = f"forked {os.readlink('/proc/self')}\n".encode()
+        namespaces.enter()
+        announcement = init.open_pipes()
+        init.fork_program(mount_job=namespaces.mount_job)
+        libc.drop_capabilities()
+        libc.load_filter(seccomp)
+        program.detach(announcement, ready)
+    except BaseException as error:
+        try:
+            os.write(1, f"a fork could not be confined: {error}\n".encode())
+        finally:
+            os._exit(1)
+
+
+def _adopt(job: Fields, base_env: set[str]) -> list[str]:
+    if "script" not in job:
+        program.execute(job)
+    for entry in job["env"]:
+        if entry not in base_env:
+            name, _, value = entry.partition("=")
+            os.environ[name] = value
+    sys.orig_argv = job["argv"]
+    # The template's stdin was a socket, and a file object remembers that it cannot seek.
+    sys.stdin = sys.__stdin__ = _reopen_stdin()  # type: ignore[misc]
+    return job["script"]
+
+
+def _reopen_stdin() -> TextIOWrapper:
+    stream = open(0, encoding=sys.stdin.encoding, errors=sys.stdin.errors, newline="\n", closefd=False)  # noqa: SIM115
+    stream.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
+    stream.reconfigure(write_through=True)
+    return stream

@@ -1,0 +1,35 @@
+// Node, started ahead in its sandbox: waits for the job, then runs the program as `node main.js` would.
+
+const fs = require("node:fs");
+const Module = require("node:module");
+
+const JOB = 10;
+
+// Loading these takes longer than most programs run.
+for (const name of ["net", "stream", "util"]) require(`node:${name}`);
+new console.Console(new (require("node:stream").PassThrough)()).log(1, "", { warm: [] });
+
+const job = receiveJob();
+for (const name of Object.keys(process.env)) delete process.env[name];
+for (const entry of job.env) process.env[entry.slice(0, entry.indexOf("="))] = entry.slice(entry.indexOf("=") + 1);
+process.chdir(job.cwd[0]);
+fs.closeSync(0);
+fs.openSync(job.stdin[0], "r");
+process.argv.splice(1, 1, ...job.script);
+delete require.cache[__filename];
+// From the event loop, so that no frame of this file is in the program's stack traces.
+process.nextTick(Module.runMain, job.script[0]);
+
+/** @returns {Record<string, string[]>} */
+function receiveJob() {
+  const fields = {};
+  for (const field of fs.readFileSync(JOB, "utf8").slice(8, -1).split("\0")) {
+    const key = field.slice(0, field.indexOf("="));
+    fields[key] ??= [];
+    fields[key].push(field.slice(key.length + 1));
+  }
+  fs.closeSync(JOB);
+  // Init closes the pipe with no job when the sandbox is discarded.
+  if (!fields.script) process.exit(1);
+  return fields;
+}
