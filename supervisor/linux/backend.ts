@@ -1,0 +1,71 @@
+import { denyList, unmeteredMemory } from "../../bwrap/deny-list.js";
+import { type BwrapHost, planLaunch } from "../../bwrap/plan.js";
+import { compileFilter } from "../../bwrap/seccomp.js";
+import type { Config, RuntimeSpec } from "../protocol.js";
+import type { Backend } from "../sandbox.js";
+import { createCgroup } from "./cgroup.js";
+import { ColdSource } from "./cold.js";
+import type { Site } from "./site.js";
+import { WarmSource } from "./warm.js";
+import { createWatchdog } from "./watchdog.js";
+
+export function createSite(config: Config, host: BwrapHost, warn: (message: string) => void): Site {
+  const { cgroups, id } = config.instance;
+  return {
+    config,
+    warn,
+    seccomp: compileFilter(cgroups ? denyList : [...denyList, unmeteredMemory], process.arch),
+    plan: (confinement, seccomp) => planLaunch(confinement, host, seccomp),
+    createMeter: async (init, program) =>
+      cgroups ? createCgroup(cgroups, id, program) : createWatchdog(init, program),
+  };
+}
+
+/** Nothing is started for a profile until it is first used. */
+export function createLinuxBackend(site: Site): Backend {
+  const cold = new Map<string, ColdSource>();
+  const warm = new Map<string, WarmSource>();
+  let closed = false;
+
+  function runtimeOf(profile: string): RuntimeSpec {
+    const runtime = site.config.runtimes[profile];
+    if (closed) throw new Error("the supervisor is shutting down");
+    if (!runtime) throw new Error(`there is no profile named ${profile}`);
+    return runtime;
+  }
+
+  function coldSource(profile: string): ColdSource {
+    const runtime = runtimeOf(profile);
+    const source = cold.get(profile) ?? new ColdSource(site, runtime);
+    cold.set(profile, source);
+    return source;
+  }
+
+  function warmSource(profile: string, template: string): WarmSource {
+    const runtime = runtimeOf(profile);
+    const spec = runtime.templates[template];
+    if (!spec) throw new Error(`the profile ${profile} has no template named ${template}`);
+    const source = warm.get(`${profile}/${template}`) ?? new WarmSource(site, runtime, spec);
+    warm.set(`${profile}/${template}`, source);
+    return source;
+  }
+
+  return {
+    async acquire(job) {
+      const box = job.template === null ? null : await warmSource(job.profile, job.template).take();
+      return box ?? coldSource(job.profile).take(job);
+    },
+    async prepare(profile, template) {
+      const source = warmSource(profile, template);
+      await source.started.catch(async (error: Error) => {
+        warm.delete(`${profile}/${template}`);
+        await source.close();
+        throw error;
+      });
+    },
+    async close() {
+      closed = true;
+      await Promise.allSettled([...cold.values(), ...warm.values()].map((source) => source.close()));
+    },
+  };
+}

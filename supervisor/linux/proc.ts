@@ -1,0 +1,65 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const scratch = Buffer.alloc(64 * 1024);
+
+/** Reads a file of /proc or of a cgroup, which does not block. Empty once its process or group is gone. */
+export function readKernelFile(path: string): string {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, "r");
+    let text = "";
+    for (let size = readSync(fd, scratch); size > 0; size = readSync(fd, scratch))
+      text += scratch.toString("latin1", 0, size);
+    return text;
+  } catch (error) {
+    if (isGone(error)) return "";
+    throw error;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+export function isGone(error: unknown): boolean {
+  return ["ENOENT", "ESRCH", "EINVAL", "ENODEV"].includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** The number after `key` at the start of a line, or 0. */
+export function numberAfter(text: string, key: string): number {
+  const at = text.startsWith(key) ? 0 : text.indexOf(`\n${key}`) + 1;
+  return text.startsWith(key, at) ? Number.parseInt(text.slice(at + key.length, at + key.length + 32), 10) : 0;
+}
+
+export function childrenOf(pid: number, thread: number | string = pid): number[] {
+  return readKernelFile(`/proc/${pid}/task/${thread}/children`).split(" ").filter(Boolean).map(Number);
+}
+
+/** The fields of /proc/<pid>/stat from the state on. The name before them is the program's to choose. */
+export function statOf(path: string): string[] {
+  const text = readKernelFile(`${path}/stat`);
+  return text ? text.slice(text.lastIndexOf(")") + 2).split(" ") : [];
+}
+
+/** The init of a PID namespace turns zombie only after every other process in it is dead. */
+export async function waitForDeath(pid: number): Promise<void> {
+  const started = statOf(`/proc/${pid}`)[19];
+  for (;;) {
+    const stat = statOf(`/proc/${pid}`);
+    if (stat.length === 0 || stat[0] === "Z" || stat[0] === "X" || stat[19] !== started) return;
+    await sleep(2);
+  }
+}
+
+export function killQuietly(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (!isGone(error)) throw error;
+  }
+}
+
+/** A process's id in each PID namespace that holds it, from ours inwards. */
+export function pidsOf(pid: number): number[] {
+  const line = /^NSpid:\t(.*)$/m.exec(readKernelFile(`/proc/${pid}/status`))?.[1];
+  return line ? line.split("\t").map(Number) : [];
+}

@@ -1,0 +1,59 @@
+import type { RuntimeSpec, TemplateSpec } from "../protocol.js";
+import type { Box } from "./box.js";
+import type { Site } from "./site.js";
+import { Template } from "./template.js";
+
+const [FIRST_RETRY_MS, LAST_RETRY_MS] = [100, 60_000];
+
+/** The warm path: keeps one template alive. Jobs wait for its first start, and run cold while it is being replaced. */
+export class WarmSource {
+  /** Settles when the first template has started or failed. */
+  readonly started: Promise<void>;
+  readonly #create: () => Template;
+  readonly #warn: (message: string) => void;
+  #template: Template;
+  #usable = true;
+  #retryMs = FIRST_RETRY_MS;
+  #retry: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(site: Site, runtime: RuntimeSpec, spec: TemplateSpec) {
+    this.#create = () => new Template(site, runtime, spec);
+    this.#warn = site.warn;
+    this.#template = this.#create();
+    this.started = this.#template.ready;
+    void this.#tend(this.#template);
+  }
+
+  /** Null when the job has to run cold. */
+  async take(): Promise<Box | null> {
+    if (!this.#usable) return null;
+    const template = this.#template;
+    return template.ready.then(() => template.take()).catch(() => null);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#retry);
+    await this.#template.close();
+  }
+
+  async #tend(template: Template): Promise<void> {
+    const problem = await template.ready.then(
+      () => {
+        this.#usable = true;
+        this.#retryMs = FIRST_RETRY_MS;
+        return template.ended;
+      },
+      (error: Error) => template.close().then(() => error.message),
+    );
+    this.#usable = false;
+    if (this.#closed) return;
+    this.#warn(`A warm template is down, and its runs start cold until it is replaced: ${problem}`);
+    this.#retry = setTimeout(() => {
+      this.#template = this.#create();
+      void this.#tend(this.#template);
+    }, this.#retryMs);
+    this.#retryMs = Math.min(4 * this.#retryMs, LAST_RETRY_MS);
+  }
+}

@@ -1,0 +1,50 @@
+import type { KeptOutput } from "./protocol.js";
+
+/** Keeps the head and the tail of a stream, in memory that does not grow with the stream. */
+export class OutputKeeper {
+  written = 0;
+  #head: Buffer = Buffer.alloc(0);
+  #ring: Buffer | undefined;
+  readonly #headBytes: number;
+  readonly #tailBytes: number;
+
+  constructor(limit: number) {
+    this.#headBytes = Math.ceil(limit / 2);
+    this.#tailBytes = limit - this.#headBytes;
+  }
+
+  add(bytes: Uint8Array): void {
+    const forHead = Math.max(0, Math.min(bytes.length, this.#headBytes - this.written));
+    if (forHead > 0) this.#addToHead(bytes.subarray(0, forHead));
+    this.written += bytes.length;
+    if (forHead < bytes.length && this.#tailBytes > 0) this.#addToTail(bytes.subarray(forHead));
+  }
+
+  kept(): KeptOutput {
+    const head = this.#head.subarray(0, Math.min(this.written, this.#headBytes));
+    const pastHead = this.written - head.length;
+    const ring = this.#ring ?? Buffer.alloc(0);
+    const oldest = pastHead % this.#tailBytes;
+    const tail =
+      pastHead > ring.length
+        ? Buffer.concat([ring.subarray(oldest), ring.subarray(0, oldest)])
+        : ring.subarray(0, pastHead);
+    return { head, tail, dropped: pastHead - tail.length };
+  }
+
+  #addToHead(bytes: Uint8Array): void {
+    const needed = this.written + bytes.length;
+    if (needed > this.#head.length) this.#head = Buffer.concat([this.#head], Math.min(2 * needed, this.#headBytes));
+    this.#head.set(bytes, this.written);
+  }
+
+  /** `written` already counts these bytes. */
+  #addToTail(bytes: Uint8Array): void {
+    this.#ring ??= Buffer.alloc(this.#tailBytes);
+    const newest = bytes.subarray(Math.max(0, bytes.length - this.#tailBytes));
+    const start = (this.written - newest.length - this.#headBytes) % this.#tailBytes;
+    const beforeWrap = this.#tailBytes - start;
+    this.#ring.set(newest.subarray(0, beforeWrap), start);
+    this.#ring.set(newest.subarray(beforeWrap), 0);
+  }
+}
