@@ -14,6 +14,8 @@ export interface RunRequest {
   language: Language;
   profile?: string;
   inputs: Input[];
+  /** For APIs whose files are ordinary ones: inputs given as bytes are writable copies, returned if changed. */
+  writableInputs?: boolean;
   args: string[];
   stdin?: Uint8Array;
   env: Record<string, string>;

@@ -63,6 +63,22 @@ export interface Profile {
   ceilings: Ceilings;
   warm: boolean;
   info: ProfileInfo;
+  traits: Traits;
+}
+
+/** What decides how a program of this profile is started. */
+export interface Traits {
+  /** Matches a program that looks for files beside its own. */
+  selfReference: RegExp;
+  /** Matches variables that an interpreter reads when it starts. */
+  startUpEnv: RegExp | null;
+  /** Matches a program that could see how its interpreter was started. */
+  needsFreshInterpreter: RegExp | null;
+  /** A script of the kit with which the interpreter starts ahead of its job. */
+  prestart: string | null;
+  /** Python's top-level modules. A file of the same name would shadow one. */
+  modules: ReadonlySet<string>;
+  stack: { wantedBy: RegExp; startUpEnv: RegExp; preload: string[] } | null;
 }
 
 export interface RunnerState {

@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import type { Logger } from "pino";
+import type { CgroupHome, Instance } from "../../supervisor/protocol.js";
+import type { Settings } from "../config/settings.js";
+import { loadProfiles } from "../profiles/profiles.js";
+import type { Profile, RunnerState } from "../runs/types.js";
+import { readRuntime } from "../setup/runtime.js";
+import { claimCgroups } from "./cgroups.js";
+import { openInstance, sweepInstances } from "./instance.js";
+import { copyKit, makeReadable } from "./kit.js";
+import type { Platform } from "./platform.js";
+
+/** This machine, made ready for runs. */
+export interface Host {
+  platform: Platform;
+  instance: Instance;
+  kit: string;
+  profiles: Map<string, Profile>;
+  cgroups: RunnerState["cgroups"];
+  /** The host user of sandboxes, when it is not the service's own. */
+  sandboxUid: number | null;
+  close(): Promise<void>;
+}
+
+export async function prepareHost(settings: Settings, log: Logger, platform: Platform): Promise<Host> {
+  const sandboxUid = process.getuid?.() === 0 ? settings.sandbox_uid : null;
+  const { home, cgroups } = findCgroups(settings, platform);
+  const { instance, close } = await openInstance(settings.state_dir, home, sandboxUid);
+  try {
+    const kit = join(instance.home, "kit");
+    copyKit(kit, readRuntime(settings.runtime_dir)?.fontCacheDir);
+    const [profiles, failures] = await Promise.all([loadProfiles(settings, kit), sweepInstances(instance)]);
+    for (const failure of failures) log.warn(`What an earlier service left could not be removed: ${failure.message}`);
+    makeReadable(kit);
+    return { platform, instance, kit, profiles, cgroups, sandboxUid, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function findCgroups(settings: Settings, platform: Platform): { home: CgroupHome | null; cgroups: Host["cgroups"] } {
+  try {
+    if (platform.backend !== "bwrap") throw new Error("only Linux has cgroups");
+    if (!settings.cgroups) throw new Error("the cgroups setting is off");
+    const home = claimCgroups();
+    return { home, cgroups: { version: home.version } };
+  } catch (error) {
+    return { home: null, cgroups: { version: null, reason: (error as Error).message } };
+  }
+}

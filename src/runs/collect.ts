@@ -1,0 +1,96 @@
+import { createHash } from "node:crypto";
+import { chmodSync, close, constants, createReadStream, fstatSync, openSync, type Stats } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { basename } from "node:path";
+import { bounds, type Limits } from "../contract/limits.js";
+import type { RunResult } from "../contract/result.js";
+import { toArtifact } from "./artifact.js";
+import type { Contents, Seed } from "./contents.js";
+import type { Snapshot, Workspace } from "./types.js";
+import { MAX_ENTRIES, walkWorkspace } from "./walk.js";
+
+export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts">;
+
+const MAX_SKIPPED = 1000;
+
+/** Gathers the files that a run made or changed, and hands a session its new state. */
+export async function collect(
+  path: string,
+  contents: Contents,
+  limits: Limits,
+  session?: Workspace,
+): Promise<Collected> {
+  // A descriptor of our own, so that the files outlive the supervisor's hold on them.
+  const fd = openFolder(path);
+  try {
+    const root = path.startsWith("/proc/") ? `/proc/self/fd/${fd}` : path;
+    const tree = await walkWorkspace(root, fstatSync(fd).dev);
+    const seeds = new Map(contents.seeds.map((seed) => [seed.name, seed]));
+    const inputs = new Set(contents.inputs.map(({ name }) => basename(name)));
+    const files: Snapshot["files"] = [];
+    for (const { name, stats } of tree.files.sort(byName)) {
+      if (isMountPoint(stats) && inputs.has(basename(name))) continue;
+      const file = { name, path: `${root}/${name}`, size: stats.size, executable: (stats.mode & 0o100) !== 0 };
+      const changed = await differs(file, seeds.get(name));
+      if (changed || name !== contents.program) files.push({ ...file, changed });
+    }
+
+    const { artifacts, skipped } = await readArtifacts(files, limits);
+    const names = new Set([...files.map(({ name }) => name), ...tree.folders]);
+    const hidden = contents.hidden.filter(({ name }) => !names.has(name)).map((file) => ({ ...file, changed: false }));
+    await session?.keep({ files: [...files, ...hidden], folders: tree.folders, complete: tree.complete });
+    return { artifacts, skipped_artifacts: summarise([...tree.skipped, ...skipped].sort(byName), tree.complete) };
+  } finally {
+    // The last close frees the tmpfs, which takes a while when it is large.
+    close(fd, () => {});
+  }
+}
+
+function openFolder(path: string): number {
+  chmodSync(path, 0o700);
+  return openSync(path, constants.O_RDONLY | constants.O_DIRECTORY);
+}
+
+/** What is left where an input was mounted, even if the program renamed its folder. */
+const isMountPoint = (stats: Stats): boolean => stats.size === 0 && (stats.mode & 0o222) === 0;
+
+async function differs(file: { path: string; size: number }, seed: Seed | undefined): Promise<boolean> {
+  if (seed?.size !== file.size) return true;
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(file.path)) hash.update(chunk);
+  return hash.digest("hex") !== seed.sha256;
+}
+
+async function readArtifacts(files: Snapshot["files"], limits: Limits) {
+  const artifacts: Collected["artifacts"] = [];
+  const skipped: Collected["skipped_artifacts"] = [];
+  let room = limits.artifact_bytes;
+  for (const { name, path, size, changed } of files) {
+    if (!changed) continue;
+    // The size is the apparent one, so a sparse file is turned away before it is read.
+    if (size > room)
+      skipped.push({
+        name,
+        reason: `its ${size} bytes do not fit in limits.artifact_bytes (${limits.artifact_bytes})`,
+      });
+    else if (artifacts.length === bounds.artifacts)
+      skipped.push({ name, reason: `at most ${bounds.artifacts} files are returned` });
+    else {
+      room -= size;
+      artifacts.push(toArtifact(name, await readFile(path, { flag: constants.O_RDONLY | constants.O_NOFOLLOW })));
+    }
+  }
+  return { artifacts, skipped };
+}
+
+function summarise(skipped: Collected["skipped_artifacts"], complete: boolean): Collected["skipped_artifacts"] {
+  if (skipped.length <= MAX_SKIPPED && complete) return skipped;
+  const reason = complete
+    ? `${skipped.length - MAX_SKIPPED} more files were skipped`
+    : `the workspace holds more than ${MAX_ENTRIES} entries, and the rest were not looked at`;
+  return [...skipped.slice(0, MAX_SKIPPED), { name: "…", reason }];
+}
+
+function byName(a: { name: string }, b: { name: string }): number {
+  return a.name < b.name ? -1 : Number(a.name > b.name);
+}

@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import { Refusal } from "../contract/errors.js";
+import type { Limits } from "../contract/limits.js";
+import { checkNames, foldersOf } from "../contract/names.js";
+import { quote } from "../contract/text.js";
+import type { Profile, ResolvedInput, RunJob, Workspace } from "./types.js";
+
+/** A writable file that the workspace starts with. */
+export interface Seed {
+  name: string;
+  source: { path: string } | { bytes: Uint8Array };
+  size: number;
+  sha256: string;
+  executable: boolean;
+}
+
+/** What a run's workspace holds when the program starts. */
+export interface Contents {
+  inputs: ResolvedInput[];
+  seeds: Seed[];
+  /** A session's files that an input hides for this run. */
+  hidden: Workspace["files"];
+  folders: string[];
+  /** The name under which the program's own file is in the workspace, if it is. */
+  program: string | null;
+}
+
+const PAGE = 4096;
+
+export function planContents({ request, inputs, workspace }: RunJob, profile: Profile, limits: Limits): Contents {
+  const given = new Set(inputs.map(({ name }) => name));
+  const kept = workspace?.files.filter(({ name }) => !given.has(name)) ?? [];
+  const files = [...kept.map(({ name }) => name), ...given];
+  if (workspace) checkNames(files, () => "inputs");
+  const cwd = request.cwd ? [...foldersOf(request.cwd), request.cwd] : [];
+  const folders = [...new Set([...(workspace?.folders ?? []), ...files.flatMap(foldersOf), ...cwd])];
+  refuseFolderOverFile(folders, new Set(files), cwd);
+
+  const copied = inputs.filter((input) => request.writableInputs && "bytes" in input) as {
+    name: string;
+    bytes: Uint8Array;
+  }[];
+  const seeds = [
+    ...kept.map(({ path, ...file }) => ({ ...file, source: { path } })),
+    ...copied.map(({ name, bytes }) => seedOf(name, bytes)),
+  ];
+  // The workspace is empty but for the inputs, unless the program looks for files beside its own.
+  const isFree = !files.includes(profile.file) && !folders.includes(profile.file);
+  const wantsNeighbours = request.code !== undefined && isFree && profile.traits.selfReference.test(request.code);
+  if (wantsNeighbours) seeds.push(seedOf(profile.file, Buffer.from(request.code ?? "")));
+  refuseIfTooLarge(seeds, limits);
+  return {
+    inputs: inputs.filter((input) => !(request.writableInputs && "bytes" in input)),
+    seeds,
+    hidden: workspace?.files.filter(({ name }) => given.has(name)) ?? [],
+    folders,
+    program: wantsNeighbours ? profile.file : null,
+  };
+}
+
+function seedOf(name: string, bytes: Uint8Array): Seed {
+  const sha256 = createHash("sha256").update(bytes).digest("hex");
+  return { name, source: { bytes }, size: bytes.length, sha256, executable: looksExecutable(bytes) };
+}
+
+/** A request has no field for a mode, so a script or a binary is known by its first bytes. */
+export function looksExecutable(bytes: Uint8Array): boolean {
+  const start = Buffer.from(bytes.subarray(0, 4)).toString("latin1");
+  return start.startsWith("#!") || start === "\x7fELF";
+}
+
+function refuseFolderOverFile(folders: string[], files: Set<string>, cwd: string[]): void {
+  const both = folders.find((folder) => files.has(folder));
+  if (both === undefined) return;
+  const field = cwd.includes(both) ? "cwd" : "inputs";
+  throw new Refusal("invalid_request", `${field}: ${quote(both)} would be both a file and a folder.`, { field });
+}
+
+function refuseIfTooLarge(seeds: Seed[], limits: Limits): void {
+  const megabytes = Math.ceil(seeds.reduce((all, { size }) => all + Math.ceil(size / PAGE) * PAGE, 0) / 2 ** 20);
+  if (megabytes <= limits.disk_mb) return;
+  const message = `limits.disk_mb is ${limits.disk_mb}, but the workspace's files already take ${megabytes}.`;
+  throw new Refusal("invalid_request", message, { field: "limits.disk_mb" });
+}
