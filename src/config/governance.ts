@@ -12,13 +12,15 @@ const policySettings = {
   allowed_tools: names.optional().describe("The tools that may be called. Unset allows all; an empty list, none."),
   allowed_languages: names.optional().describe("The languages that may run. Unset allows all; an empty list, none."),
   allowed_profiles: names.optional().describe("The profiles that may run. Unset allows all; an empty list, none."),
-  input_roots: names.optional().describe("Host folders whose files may be inputs by `path`."),
+  input_roots: names.optional().meta({ path: true, description: "Host folders whose files may be inputs by `path`." }),
   url_hosts: names.optional().describe("Hosts that inputs by `url` and `fetch_url` may come from."),
   shell_screen: z.enum(["off", "strict"]).optional().describe("`strict` refuses dangerous-looking shell commands."),
   deny_programs: names.optional().describe("Programs that bash code and `command` may not name."),
   deny_patterns: patterns.optional().describe("Regular expressions. A call that matches one is refused."),
   confirm_patterns: patterns.optional().describe("Regular expressions. A call that matches one needs approval."),
-  policy_modules: names.optional().describe("JavaScript files whose default export judges each call."),
+  policy_modules: names
+    .optional()
+    .meta({ path: true, description: "JavaScript files whose default export judges each call." }),
   key_budget: spendingSchema.partial().optional().describe("The most that each key may spend."),
   key_budget_period_s: z.int().min(1).optional().describe("A key's spending starts again from zero this often."),
   session_budget: spendingSchema.partial().optional().describe("A session's budget where it sets none: 200 `runs`."),

@@ -3,6 +3,7 @@ import { Refusal } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
+import { forcesGitPush } from "../policy/shell/screen.js";
 import type { Effect } from "../policy/types.js";
 import type { Profile, ResolvedInput, RunJob, Workspace } from "../runs/types.js";
 import { admit } from "./admit.js";
@@ -64,6 +65,7 @@ function deedOf({ flight, request, profile, limits }: Run): Deed {
   const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits };
   const effects: Effect[] = [flight.session ? "write" : "read"];
   if (inputs.some((input) => "url" in input)) effects.push("network");
+  if (forcesGitPush(run)) effects.push("mutate");
   return { operation: "execute", effects, run };
 }
 
@@ -121,6 +123,8 @@ function record(core: Core, { flight, summary, profile }: Run, result: RunResult
   const { id: _, artifacts, ...outcome } = result;
   const files = artifacts.map(({ name, size, sha256 }) => ({ name, size, sha256 }));
   const event = { type: "run", ...flight.subject, profile: profile.name, ...outcome, artifacts: files };
-  core.journal.insist(event, "the result is withheld, although the program ran");
+  // A refusal would tell the caller that nothing ran, and invite a second run. The next call is the one refused.
+  if (!core.journal.write(event))
+    core.log.error({ ...flight.subject, status: result.status }, "a result went unaudited");
   return result;
 }

@@ -1,9 +1,12 @@
 import type { Logger } from "pino";
 import type { Settings } from "../config/settings.js";
-import type { RunEvent, RunResult, Status } from "../contract/result.js";
+import type { Approval, RunSummary } from "../contract/admin.js";
+import type { RunEvent, RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import type { Change, FileEntry, NewSession, SessionInfo, SessionOptions, WrittenFile } from "../contract/session.js";
 import type { Runner } from "../runs/types.js";
+
+export type { Approval, RunSummary };
 
 /** What every entrance calls. The gate, budgets and audit log sit inside it; each method throws a `Refusal`. */
 export interface Engine {
@@ -90,32 +93,13 @@ export interface Admin {
   answer(approvalId: string, decision: "allow" | "deny", call: Call): Promise<void>;
   killSwitch(): boolean;
   setKillSwitch(engaged: boolean, call: Call): Promise<void>;
-  auditRecords(filter: { limit?: number; type?: string; session?: string; run?: string }): Promise<object[]>;
-}
-
-export interface RunSummary {
-  id: string;
-  state: "waiting" | "queued" | "running" | "finished";
-  status: Status | null;
-  profile: string;
-  caller: string;
-  session: string | null;
-  created_at: string;
-  wall_ms: number | null;
-}
-
-export interface Approval {
-  id: string;
-  caller: string;
-  session: string | null;
-  /** The tool or operation. */
-  action: string;
-  reason: string;
-  destructive: boolean;
-  /** The code, command, file name or URL. Untrusted text. */
-  detail: string;
-  created_at: string;
-  expires_at: string;
+  auditRecords(filter: {
+    limit?: number;
+    type?: string;
+    session?: string;
+    run?: string;
+    caller?: string;
+  }): Promise<object[]>;
 }
 
 export type EngineEvent =

@@ -6,6 +6,7 @@ import { modeRule } from "./mode.js";
 import { loadPolicyModule } from "./modules.js";
 import { pathRule, type Root, resolveRoots } from "./path-scope.js";
 import { confirmPatternRule, denyPatternRule, irreversibleRule } from "./patterns.js";
+import { shellRule } from "./shell/screen.js";
 import type { Allowlists, Policy } from "./types.js";
 import { type ListedHost, parseHosts, urlRule } from "./url/guard.js";
 
@@ -56,6 +57,7 @@ export async function compileTerms(
     rules: [
       allowlistRule("key", lists),
       pathRule(roots),
+      shellRule({ strict: either("shell_screen") === "strict", programs: both("deny_programs") }),
       urlRule(hosts),
       denyPatternRule(both("deny_patterns")),
       irreversibleRule,
