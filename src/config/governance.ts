@@ -4,6 +4,7 @@ import { modes, spendingSchema } from "../contract/session.js";
 const names = z.array(z.string().min(1));
 const patterns = z.array(z.string().refine(compiles, "must be a regular expression"));
 const key = z.string().regex(/^[\x21-\x7e]+$/, "must be printable ASCII with no spaces, to fit a header");
+const wholePaths = z.array(z.string().startsWith("/", "must be an absolute path")).optional();
 const price = z.number().min(0).optional();
 
 /** What can be set for every caller, and again under `keys.<name>` for one. */
@@ -34,7 +35,10 @@ export const governanceSettings = {
   api_keys: z.array(key).default([]).describe("Bearer keys. With none, the service serves loopback only."),
   operator_key: key.optional().describe("The key of /admin and the console. Made at first start unless set."),
   keys: z
-    .record(z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/), z.strictObject({ key, ...policySettings }))
+    .record(
+      z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/),
+      z.strictObject({ key, ...policySettings, input_roots: wholePaths, policy_modules: wholePaths }),
+    )
     .default({})
     .describe("Named bearer keys, each with a policy of its own."),
   ...policySettings,

@@ -11,5 +11,8 @@ export const stops = {
   ended: () => new Refusal("not_found", "The session has ended. Make a new one to go on."),
   killed: () =>
     new Refusal("unavailable", "The operator has engaged the kill switch. Nothing runs until it is released."),
-  draining: () => new Refusal("unavailable", "The service is shutting down. Try again shortly, or on another host."),
+  draining: () =>
+    new Refusal("unavailable", "The service is shutting down. Try again shortly, or on another host.", {
+      retryAfterSeconds: 1,
+    }),
 };

@@ -18,6 +18,8 @@ const auditQuery = z.strictObject({
   caller: z.string().optional(),
 });
 
+const small = { maxBytes: 4096 };
+
 const auditRecord = z.looseObject({ v: z.int(), seq: z.int(), time: z.string(), type: z.string() });
 
 /** What the operator watches and decides. */
@@ -50,7 +52,7 @@ export const adminRoutes: RouteGroup = ({ admin }) => [
     responses: { 200: json("The answer was given.", answerSchema.extend({ id: z.string() })) },
     async handle(c, call) {
       const id = c.req.param("id") ?? "";
-      const { decision } = parseWith(answerSchema, await readJson(c));
+      const { decision } = parseWith(answerSchema, await readJson(c, small));
       await admin.answer(id, decision, call);
       return c.json({ id, decision });
     },
@@ -84,7 +86,7 @@ export const adminRoutes: RouteGroup = ({ admin }) => [
     body: { "application/json": killSwitchSchema },
     responses: { 200: json("Its new position.", killSwitchSchema) },
     async handle(c, call) {
-      await admin.setKillSwitch(parseWith(killSwitchSchema, await readJson(c)).engaged, call);
+      await admin.setKillSwitch(parseWith(killSwitchSchema, await readJson(c, small)).engaged, call);
       return c.json({ engaged: admin.killSwitch() });
     },
   },
