@@ -15,6 +15,7 @@ export const sandboxFusionRoutes: RouteGroup = (engine) => {
       method: "POST",
       path: "/run_code",
       access: "key",
+      basicAuth: true,
       summary: "Runs a program as SandboxFusion does.",
       body: { "application/json": fusionRequestSchema },
       responses: {
