@@ -72,9 +72,7 @@ export function createToolbox(engine: Engine): Toolbox {
   }
 
   function scopeOf({ caller, session = caller.session }: ToolCall): ToolScope {
-    const own = engine.settings.keys[caller.id];
-    const roots = own?.input_roots ?? engine.settings.input_roots ?? [];
-    return { engine, session, sources: { roots, hosts: own?.url_hosts ?? engine.settings.url_hosts ?? [] } };
+    return { engine, session, sources: engine.tools.sources(caller) };
   }
 
   function isOffered(tool: Tool, { session }: ToolScope, { caller }: ToolCall): boolean {

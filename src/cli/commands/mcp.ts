@@ -26,7 +26,8 @@ interface McpOptions {
 }
 
 async function serveMcp(command: Command, { root = [], out }: McpOptions): Promise<void> {
-  const given = settingsOf(command, { log_level: "warn" });
+  // A host confirms tool calls itself, and many cannot pass on the gate's questions.
+  const given = settingsOf(command, { log_level: "warn", mode: "unattended" });
   const settings = root.length > 0 ? { ...given, input_roots: [...root, ...(given.input_roots ?? [])] } : given;
   const stop = stopSignal();
   const [{ serveStdio }, { saveInto }, { createEngine }, { createLogger }] = await Promise.all([

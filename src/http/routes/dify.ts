@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { hasKeys } from "../../config/governance.js";
 import { httpStatusOf, type Refusal } from "../../contract/errors.js";
 import { type DifyResponse, difyRequestSchema, difyResponseSchema } from "../../contract/tool-drop-in.js";
 import { runForDify } from "../../tools/drop-in/dify.js";
@@ -12,7 +13,8 @@ export const difyRoutes: RouteGroup = (engine) => [
     method: "POST",
     path: "/v1/sandbox/run",
     access: "key",
-    keyHeader: "X-Api-Key",
+    // Dify always sends a key, even to a service that has none.
+    keyHeader: hasKeys(engine.settings) ? "X-Api-Key" : undefined,
     summary: "Runs a program as Dify's sandbox does.",
     body: { "application/json": difyRequestSchema },
     responses: { 200: json("The program's output, or the gate's refusal.", difyResponseSchema) },

@@ -23,7 +23,7 @@ export async function serveStdio(
   { stop, keepArtifacts }: { stop: AbortSignal } & Pick<ToolCall, "keepArtifacts">,
 ): Promise<void> {
   const toolbox = createToolbox(engine);
-  const open = async () => (await engine.sessions.create({}, { caller })).id;
+  const open = async () => (await engine.sessions.create({ mode: engine.settings.mode }, { caller })).id;
   let session = Promise.resolve(await open());
 
   // A host stays open for weeks, and an unused session ends after a day.

@@ -87,6 +87,13 @@ test("refusals come in Dify's envelope, and a denial with the status whose messa
   });
 });
 
+test("a service with no keys takes the key that Dify always sends", async () => {
+  const keyless = await startService({ warm: false });
+  const options = { headers: { "X-Api-Key": "dify-sandbox" } };
+  const answer = keyless.call("POST", "/v1/sandbox/run", { language: "python3", code: "print(1)" }, options);
+  expect((await answer.finally(keyless.close)).body.data.stdout).toBe("1\n");
+});
+
 test("the health check needs no key", async () => {
   expect(await service.call("GET", "/health", undefined, { key: null })).toMatchObject({ status: 200, body: "ok" });
 });

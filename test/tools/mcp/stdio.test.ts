@@ -31,7 +31,7 @@ async function connect(args: string[], capabilities = {}) {
   return { client, tool, errors };
 }
 
-const { client, tool, errors } = await connect(exampleArgs);
+const { client, tool, errors } = await connect([...exampleArgs, "--mode", "accept-edits"]);
 afterAll(async () => {
   await client.close();
   removeDir(home);
