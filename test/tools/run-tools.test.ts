@@ -36,7 +36,13 @@ describe("definitions", () => {
   test("describe the live profile, within the 1,024 characters that some APIs take", async () => {
     const [{ description, inputSchema }] = await list();
     const { packages } = service.engine.profiles.get("python").info;
-    for (const fact of [`pandas ${packages.pandas}`, "45 s", "no network", "data.json", "plt.show()"]) {
+    for (const fact of [
+      `pandas ${packages.pandas.split(".", 2).join(".")}`,
+      "45 s",
+      "no network",
+      "data.json",
+      "plt.show()",
+    ]) {
       expect(description).toContain(fact);
     }
     expect(description.length).toBeLessThanOrEqual(1024);

@@ -70,7 +70,10 @@ function toRequest(given: FusionRequest, profile: Profile): RunRequest {
     content === null ? [] : { name: checkName(posix.normalize(path), "files"), bytes: decodeBase64(content, "files") },
   );
   const language = languageNamed(profile.language);
-  return parseRequest({ code, stdin, language, profile: profile.name, limits }, { inputs });
+  return {
+    ...parseRequest({ code, stdin, language, profile: profile.name, limits }, { inputs }),
+    writableInputs: true,
+  };
 }
 
 function toResponse(result: RunResult, request: RunRequest, wanted: string[]): FusionResponse {

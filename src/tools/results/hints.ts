@@ -44,10 +44,13 @@ export function hintsFor(result: RunResult, profile: ProfileInfo, inSession: boo
   return hints;
 }
 
-/** "the standard library, numpy 2.1.0, pandas 2.2.3". Versions go first when the list is long. */
+/** "the standard library, numpy 2.1, pandas 2.2". A long list loses its versions, and then its end. */
 export function listPackages({ packages }: ProfileInfo): string {
-  const names = Object.keys(packages);
-  const listed = names.length <= 20 ? names.map((name) => `${name} ${packages[name]}`) : names.slice(0, 150);
-  const more = names.length > listed.length ? [`and ${names.length - listed.length} more`] : [];
+  // Naming the installers would invite a model to try them.
+  const entries = Object.entries(packages).filter(([name]) => !["pip", "setuptools", "wheel"].includes(name));
+  const listed = entries
+    .slice(0, 150)
+    .map(([name, version]) => (entries.length > 30 ? name : `${name} ${version.split(".", 2).join(".")}`));
+  const more = entries.length > listed.length ? [`and ${entries.length - listed.length} more`] : [];
   return ["the standard library", ...listed, ...more].join(", ");
 }
