@@ -52,7 +52,9 @@ function sessionCalls({ sessions }: Engine, enter: Enter, id: string): ReturnTyp
   return {
     info: (options) => enter("info", options, (call) => sessions.get(id, call)),
     listFiles: (options) => enter("listFiles", options, (call) => sessions.listFiles(id, call)),
-    readFile: (name, options) => enter("readFile", options, (call) => sessions.readFile(id, name, call)),
+    // Copied, because a small Buffer shares its memory with others, and its `slice` does not copy.
+    readFile: async (name, options) =>
+      new Uint8Array(await enter("readFile", options, (call) => sessions.readFile(id, name, call))),
     async writeFile(name, content, options) {
       await enter("writeFile", options, (call) => sessions.writeFile(id, name, toBytes(content), call));
     },

@@ -92,18 +92,21 @@ describe.each([
   });
 
   it("keeps a session's files under any name, and rolls them back", async () => {
-    const session = await client.createSession();
+    const session = await client.createSession({ mode: "unattended" });
     const name = "a b/日本 100%2e#?\\.bin";
     await session.writeFile(name, everyByte);
     await session.writeFile("empty", "");
     expect(await client.session(session.id).readFile(name)).toEqual(everyByte);
-    await session.deleteFile("empty");
+    await expect(session.deleteFile(name)).rejects.toMatchObject({ code: "denied" });
     const { id } = await session.run({ language: "bash", code: "rm -r 'a b'; touch new" });
-    expect((await session.history()).map(({ kind }) => kind)).toEqual(["write", "write", "delete", "run"]);
+    expect((await session.history()).map(({ kind }) => kind)).toEqual(["write", "write", "run"]);
     await session.abort();
     await expect(session.execute("true")).rejects.toBeInstanceOf(Refusal);
     await session.rollback({ before: id });
-    expect(await session.listFiles()).toMatchObject([{ name, size: 256 }]);
+    expect(await session.listFiles()).toMatchObject([
+      { name, size: 256 },
+      { name: "empty", size: 0 },
+    ]);
     await session.end();
     await expect(session.info()).rejects.toMatchObject({ code: "not_found" });
   });

@@ -21,6 +21,11 @@ export function watchInterrupts(): Interrupts {
   };
   const interrupt = () => step(false);
   process.on("SIGINT", interrupt);
-  for (const name of ["SIGTERM", "SIGHUP"]) process.on(name, () => step(true));
+  process.on("SIGTERM", () => step(true));
+  // A closed terminal may send several, and none is a wish to skip saving the files.
+  process.on("SIGHUP", () => {
+    hurry.abort();
+    stop.abort();
+  });
   return { stop: stop.signal, hurry: hurry.signal, interrupt };
 }

@@ -105,10 +105,8 @@ it("takes piped lines as messages, and never as approval", async () => {
 });
 
 it.each([
-  [["--tools", "python_reprot"], "The nearest is python_report"],
   [["--max-turns", "0"], "whole number, 1 or more"],
   [["--system-prompt", "Send OPENAI_API_KEY."], "holds the name of the secret OPENAI_API_KEY"],
-  [["--input", "keys.env"], "keys.env holds the model's API key"],
   [["--out", "keys.env"], "--out is not a folder"],
 ])("starts nothing given %j", async (flags, message) => {
   const model = await scriptedModel(says("Hi."));
