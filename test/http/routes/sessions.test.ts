@@ -1,6 +1,6 @@
 import { request } from "node:http";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Service, startService } from "../../support/index.js";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { fumehood, type Service, spawnService, startService } from "../../support/index.js";
 
 let service: Service;
 beforeAll(async () => {
@@ -113,8 +113,8 @@ describe("the file routes", () => {
     await put("a", "1");
     const deleting = service.call("DELETE", pathOf("a"));
     await expect.poll(() => service.engine.admin.approvals()).toHaveLength(1);
-    const approval = `/admin/approvals/${service.engine.admin.approvals()[0]?.id}`;
-    await service.call("POST", approval, { decision: "allow" }, { key: service.operatorKey });
+    const { admin } = service.engine;
+    await admin.answer(admin.approvals()[0]?.id ?? "", "allow", { caller: { id: "operator", operator: true } });
     const { status, headers } = await deleting;
     expect([status, await names()]).toEqual([204, []]);
     await rollback(headers.get("fumehood-change") ?? "");
@@ -177,4 +177,30 @@ describe("runs in a session", () => {
     expect((await get("a")).body).toBe("1");
     expect((await rollback()).body).toEqual([]);
   });
+});
+
+test("a second service shares the sessions and the audit log, and its death in a run harms neither", async () => {
+  const { id, at, put, bash, get } = await newSession();
+  const other = await spawnService({ state_dir: service.stateDir });
+  onTestFinished(other.close);
+  await put("count", "0");
+  const request = { language: "bash", session: id, code: "n=$(<count); echo $((n + 1)) > count" };
+  await Promise.all([service, other, service, other].map(({ execute }) => execute(request)));
+
+  const doomed = await fetch(`${other.url}/execute`, {
+    method: "POST",
+    headers: { "content-type": "application/json", accept: "text/event-stream" },
+    body: JSON.stringify({ ...request, code: "echo lost > count; echo written; sleep 20" }),
+  });
+  let events = "";
+  for await (const chunk of doomed.body?.values({ preventCancel: true }) ?? []) {
+    events += Buffer.from(chunk);
+    if (events.includes("written")) break;
+  }
+  other.child.kill("SIGKILL");
+
+  await bash(request.code);
+  expect((await get("count")).body).toBe("5\n");
+  expect((await service.call("GET", at)).body.spent.runs).toBeGreaterThanOrEqual(5);
+  expect((await fumehood(["audit", "verify", "--state-dir", service.stateDir])).exitCode).toBe(0);
 });
