@@ -27,7 +27,9 @@ export function missingPrograms(): Need[] {
  * findProgram("bwrap"); // "/usr/bin/bwrap"
  */
 export function findProgram(name: string): string | undefined {
-  const folders = name.includes("/") ? [""] : (process.env.PATH ?? "").split(delimiter).filter(Boolean);
+  const folders = name.includes("/")
+    ? [""]
+    : [...(process.env.PATH ?? "").split(delimiter).filter(Boolean), "/usr/bin", "/bin"];
   return folders.map((folder) => resolve(folder, name)).find(isExecutable);
 }
 

@@ -1,7 +1,5 @@
-import { chmodSync, existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Settings } from "../config/settings.js";
-import { packageRoot } from "../package.js";
 import { findCjkFont, isRoot, missingPrograms, type Need } from "./host.js";
 import { inTurn } from "./lock.js";
 import { findManager, installCommand, packagesFor } from "./managers.js";
@@ -24,7 +22,6 @@ export async function setUp(
   // A root service runs its sandboxes as another user, who must be able to read all of this.
   const umask = process.umask(0o022);
   try {
-    if (isRoot()) openToAll(join(packageRoot, "profiles"));
     if (systemNeeds().length > 0 || !isDone()) {
       await inTurn(join(runtimeDir, ".lock"), options.say, async () => {
         await provideSystemNeeds(context);
@@ -53,14 +50,4 @@ async function provideSystemNeeds(context: Context): Promise<void> {
     throw new SetupError(`Sandboxes need ${programs.join(" and ")}. Run this and try again:\n  ${command}`);
   }
   context.say(`Charts will lack Chinese, Japanese and Korean glyphs until you run:\n  ${command}`);
-}
-
-/** A clone that was made under a strict umask. */
-function openToAll(path: string): void {
-  if (!existsSync(path)) return;
-  const stats = lstatSync(path);
-  if (stats.isSymbolicLink()) return;
-  const wanted = stats.isDirectory() ? 0o555 : 0o444;
-  if ((stats.mode & wanted) !== wanted) chmodSync(path, stats.mode | wanted);
-  if (stats.isDirectory()) for (const name of readdirSync(path)) openToAll(join(path, name));
 }
