@@ -4,7 +4,7 @@ import { stopSignal } from "../stop.js";
 
 const help = `
 Run it as the service's user, with the service's settings. It tries a real run
-of each profile in a temporary state directory, and changes nothing on the host.
+of each profile in a temporary state directory, so a live service is left alone.
 The exit code is 1 if a check fails, and 0 if there are only warnings.
 
 Examples:
