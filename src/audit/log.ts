@@ -1,5 +1,5 @@
 import { fsyncSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { hasCode } from "../state/files.js";
 import { createLock } from "../state/lock.js";
 import { encodeEvent } from "./fields.js";
@@ -86,7 +86,7 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
 
   function fail(error: unknown, members: string): void {
     forgetTip();
-    const problem = `The audit log cannot be written: ${error instanceof Error ? error.message : String(error)}.`;
+    const problem = `The audit log cannot be written: ${causeOf(error, dir)}.`;
     const first = !outage;
     outage ??= { problem, since: new Date().toISOString(), lost: 0, largest: 0 };
     outage.problem = problem;
@@ -114,4 +114,10 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
 
   probe();
   return { write, problem, read: (filter = {}) => lastRecords(dir, filter), close };
+}
+
+/** With no path of the host in it, since callers who have no key may be told. */
+function causeOf(error: unknown, dir: string): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return message.replace(/, \w+ '.*/s, "").replaceAll(dir, basename(dir));
 }

@@ -152,7 +152,7 @@ describe("a log that cannot be written", () => {
     renameSync(dir, `${dir}-away`);
     writeFileSync(dir, "in the way");
     expect([log.write({ type: "lost" }), log.write({ type: "lost" })]).toEqual([false, false]);
-    expect(log.problem()).toMatch(/cannot be written: ENOTDIR/);
+    expect(log.problem()).toBe("The audit log cannot be written: ENOTDIR: not a directory.");
     rmSync(dir);
     renameSync(`${dir}-away`, dir);
     expect(log.problem()).toBeNull();
