@@ -66,6 +66,8 @@ export function namesOf(tools: Tool[]): string[] {
 function parseArguments(call: ToolCall): Record<string, unknown> | undefined {
   try {
     const value = JSON.parse(call.function.arguments.trim() || "{}");
+    // Throws now, and not later, for nesting too deep to walk.
+    JSON.stringify(value, (_, part) => part);
     return value && typeof value === "object" && !Array.isArray(value) ? value : undefined;
   } catch {
     return undefined;

@@ -115,12 +115,13 @@ describe("a model that fails", () => {
   });
 
   it("is told of its malformed calls, which are not sent back to the server", async () => {
-    const step = calls(["run_bash", '{"command": '], ["run_bash", "[]"], ["run_bash", { comand: "true" }], tally);
+    const tooDeep = `{"data": ${"[".repeat(50_000)}${"]".repeat(50_000)}}`;
+    const step = calls(...['{"command": ', "[]", tooDeep, { comand: "true" }].map((args) => ["run_bash", args]), tally);
     const { agent, server, text } = await start([step, says("Done.")]);
     expect((await agent.send("Go.")).status).toBe("answered");
     const last = server.bodies()[1];
-    const expected = ["malformed", "malformed", "comand"].map((part) => expect.stringContaining(part));
-    expect(toolResults(last).slice(0, 3)).toEqual(expected);
+    const expected = ["malformed", "malformed", "malformed", "comand"].map((part) => expect.stringContaining(part));
+    expect(toolResults(last).slice(0, 4)).toEqual(expected);
     expect(last.messages[2].tool_calls[0].function.arguments).toBe("{}");
     expect(await text("tally")).toBe("x");
   });

@@ -15,6 +15,6 @@ it("runs the examples of docs/client.md", async () => {
   writeFileSync(join(cwd, "all.mjs"), [...page.matchAll(/```js\n(.*?)```/gs)].map(([, code]) => code).join("\n"));
   const env = { ...cleanEnv(), FUMEHOOD_URL: service.url, FUMEHOOD_STATE_DIR: join(cwd, "state") };
   const { stdout } = await execa(process.execPath, ["all.mjs"], { cwd, env, extendEnv: false });
-  expect(stdout).toBe("ok done\n\none\ntwo\nok\nfirst\n\n42");
+  expect(stdout).toBe("ok done\n\none\ntwo\nok\nfirst\n\n42\n");
   expect(readFileSync(join(cwd, "total.csv"), "utf8")).toContain("units,7");
 });

@@ -97,7 +97,7 @@ it("outwaits the time limits of Node's fetch on headers and on the body", async 
   });
   // Node's own dispatcher, with its 300 s shortened. Making a Headers loads it.
   new Headers();
-  const slot = Symbol.for("undici.globalDispatcher.1");
+  const slot = [2, 1].map((version) => Symbol.for(`undici.globalDispatcher.${version}`)).find((key) => globalThis[key]);
   const usual = globalThis[slot];
   globalThis[slot] = new usual.constructor({ headersTimeout: 1, bodyTimeout: 1 });
   onTestFinished(() => {

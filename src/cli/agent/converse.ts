@@ -41,8 +41,7 @@ export async function converse(context: Context): Promise<number> {
     record({ type: "agent_end", status, ...totalsRecord(agent) });
     return exitCodes[status];
   } finally {
-    await finish(session, save);
-    if (agent) say(describeTotals(agent.totals()));
+    await finish(session, save).finally(() => agent && say(describeTotals(agent.totals())));
   }
 }
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { accessSync, constants, lstatSync, mkdirSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Session } from "../../client/index.js";
+import { Refusal, type Session } from "../../client/index.js";
 import { CliError } from "../error.js";
 import { type NamedBytes, saveFile } from "../files.js";
 import { count, oneLine, say } from "./display.js";
@@ -33,12 +33,21 @@ export function fileSaver(session: Session, out: string | undefined, inputs: Nam
     }
   };
   return async () => {
+    const refused: Refusal[] = [];
     for (const { name, size, sha256 } of await session.listFiles()) {
-      if (saved.get(name) !== sha256 && !holds(join(folder, name), size, sha256)) {
-        say(`Saved ${oneLine(save({ name, bytes: await session.readFile(name) }))}`);
+      try {
+        if (saved.get(name) !== sha256 && !holds(join(folder, name), size, sha256)) {
+          say(`Saved ${oneLine(save({ name, bytes: await session.readFile(name) }))}`);
+        }
+        saved.set(name, sha256);
+      } catch (error) {
+        // A policy that withholds one file does not cost the others.
+        if (!(error instanceof Refusal)) throw error;
+        say(`Could not read ${oneLine(name)}.`);
+        refused.push(error);
       }
-      saved.set(name, sha256);
     }
+    if (refused[0]) throw refused[0];
   };
 }
 

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { packageRoot } from "../../../src/package.js";
 import { bash, calls, says, scriptedModel, tireless, toolResults } from "../../agent/scripted-model.js";
 import { listen } from "../../client/loopback.js";
-import { fumehood, tempDir } from "../../support/index.js";
+import { fumehood, startService, tempDir } from "../../support/index.js";
 import { workplace } from "./support.js";
 
 const key = "sk-0123456789abcdef";
@@ -92,6 +92,21 @@ it("saves the files when the model times out, elsewhere if --out has a link in t
   expect(here.read("out/z")).toBe("2\n");
   expect(readdirSync(elsewhere)).toEqual([]);
   expect(readFileSync(/Saved (.*sub\/a)/.exec(stderr)[1], "utf8")).toBe("1\n");
+});
+
+it("uses a service with its key, and leaves it the session when a file cannot be read", async () => {
+  const policy = join(tempDir(), "policy.mjs");
+  const verdict = '{ outcome: "deny", reason: "It is private." }';
+  writeFileSync(policy, `export default ({ file }) => (file?.name === "a" ? ${verdict} : undefined);`);
+  const service = await startService({ api_keys: ["key-of-this-test"], policy_modules: [policy] });
+  onTestFinished(service.close);
+  const here = workplace(await scriptedModel(bash("touch a b"), says("Done.")));
+  const env = { FUMEHOOD_API_KEY: "key-of-this-test" };
+  const { stderr, exitCode } = await here.run(["Go.", "--url", service.url], { env });
+  expect({ exitCode, saved: here.saved() }, stderr).toEqual({ exitCode: 1, saved: ["b"] });
+  const [, id] = /They stay in the session (\w+)/.exec(stderr);
+  expect((await service.call("GET", `/sessions/${id}`)).body.state).toBe("aborted");
+  expect(stderr).toContain("2 model calls, 1 tool call");
 });
 
 it("takes piped lines as messages, and never as approval", async () => {
