@@ -40,7 +40,7 @@ export async function main(argv: string[]): Promise<void> {
     .showHelpAfterError("Add --help to see what it takes.")
     .exitOverride();
   for (const add of commands) add(program);
-  // A reader such as `head` may leave early. The command still has to clean up.
+  // A reader such as `head` may leave early, or the terminal close. The command still has to clean up.
   process.stdout.on("error", ignoreClosedPipe);
   process.stderr.on("error", ignoreClosedPipe);
   try {
@@ -61,5 +61,5 @@ function report(error: unknown): number {
 }
 
 function ignoreClosedPipe(error: NodeJS.ErrnoException): void {
-  if (error.code !== "EPIPE") throw error;
+  if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
 }

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { withDir } from "tmp-promise";
 import type { Settings } from "../config/settings.js";
 import { Refusal } from "../contract/errors.js";
-import type { RunEvent, RunResult } from "../contract/result.js";
+import type { RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import { visible } from "../contract/visible.js";
 import { createEngine } from "../engine/engine.js";
@@ -11,6 +11,7 @@ import type { Call } from "../engine/types.js";
 import { createLogger } from "../log.js";
 import { CliError } from "./error.js";
 import { saveFile } from "./files.js";
+import { LiveOutput } from "./run-output.js";
 import { type RunOptions, requestFromCommand } from "./run-request.js";
 import { settingsOf } from "./settings.js";
 import { stopSignal } from "./stop.js";
@@ -28,14 +29,16 @@ export async function runOnce(command: Command, file: string, args: string[], op
   try {
     const request = await requestFromCommand(file, args, options);
     const signal = stopSignal();
+    const output = options.json ? undefined : new LiveOutput();
     const result = await withDir(
       ({ path }) => {
         // A template pays off only from the second run on.
         const defaults = { state_dir: path, warm: false, preload: [], log_level: "error" as const };
-        return execute(settingsOf(command, defaults), request, { signal, onEvent: options.json ? undefined : show });
+        return execute(settingsOf(command, defaults), request, { signal, onEvent: output?.show.bind(output) });
       },
       { prefix: "fumehood-", unsafeCleanup: true },
     );
+    output?.finish(result);
     if (options.json) process.stdout.write(`${JSON.stringify(result)}\n`);
     else summarise(result, options);
     return saveArtifacts(result, options) ? exitCodeOf(result) : couldNotRun;
@@ -55,18 +58,8 @@ async function execute(settings: Settings, request: RunRequest, call: Omit<Call,
   }
 }
 
-/** A pipe gets the program's text as it is. A terminal would obey its escapes. */
-function show(event: RunEvent): void {
-  if (event.type === "started") return;
-  const stream = process[event.type];
-  stream.write(stream.isTTY ? visible(event.text.replaceAll("\r\n", "\n")) : event.text);
-}
-
 function summarise(result: RunResult, { out }: RunOptions): void {
   if (result.result !== null) note(`last value: ${result.result}`);
-  for (const [stream, bytes] of Object.entries(result.truncated)) {
-    if (bytes > 0) note(`${stream} was ${bytes} bytes over its limit. Raise it with --limit output_bytes=N.`);
-  }
   if (result.message !== null) note(`${result.status}: ${result.message}`);
   for (const { name, reason } of result.skipped_artifacts) note(`left out ${name}: ${reason}`);
   if (out === undefined && result.artifacts.length > 0) {

@@ -1,5 +1,5 @@
 /**
- * Aborts at the first SIGTERM or SIGINT, so that a command can finish in order. A second one ends the process.
+ * Aborts at SIGTERM, SIGINT or SIGHUP, so that a command can finish in order. A second SIGTERM or SIGINT ends it.
  *
  * @example
  * await once(stopSignal(), "abort");
@@ -13,6 +13,9 @@ export function stopSignal(): AbortSignal {
     if (performance.now() - first > 500) process.exit(name === "SIGINT" ? 130 : 143);
     controller.abort();
   };
-  process.on("SIGTERM", stop).on("SIGINT", stop);
+  process
+    .on("SIGTERM", stop)
+    .on("SIGINT", stop)
+    .on("SIGHUP", () => controller.abort());
   return controller.signal;
 }

@@ -50,12 +50,14 @@ export function beginExchange(incoming: IncomingMessage, outgoing: ServerRespons
   const unanswered = exchangesOf(socket, traffic);
   const end = () => {
     if (!unanswered.delete(end)) return;
-    if (!outgoing.writableFinished) controller.abort();
+    // Destroying a socket also finishes the answer that was waiting in it.
+    const sent = outgoing.writableFinished && !socket.destroyed;
+    if (!sent) controller.abort();
     traffic.bodies.release(exchange.held);
     exchange.held = 0;
     if (!incoming.complete) setTimeout(() => incoming.complete || socket.destroy(), lingerMs).unref();
     // 499 is what proxies log for a client that left before the answer.
-    logExchange(exchange, outgoing.writableFinished ? outgoing.statusCode : 499, performance.now() - began);
+    logExchange(exchange, sent ? outgoing.statusCode : 499, performance.now() - began);
   };
   unanswered.add(end);
   outgoing.on("close", end);

@@ -4,7 +4,8 @@ import { withSettings } from "../settings.js";
 
 const help = `
 Exit code: the program's own, or 128 plus its signal; 124 at a time limit, 137 at
-another limit, 130 if interrupted, 125 if it could not be run or its files saved.
+another limit, 130 if interrupted, 125 if it could not be run or its files saved,
+and 2 for a mistake in the command line or the settings.
 
 Examples:
   fumehood run report.py --input sales.csv --out charts
