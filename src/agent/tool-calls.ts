@@ -11,7 +11,8 @@ import type { Tool, ToolCall } from "./types.js";
  */
 export function chooseTools(offered: Tool[], wanted?: readonly string[]): Tool[] {
   const missing = wanted?.find((name) => !namesOf(offered).includes(name));
-  if (missing !== undefined) throw new RangeError(`This session has no tool "${missing}". ${listed(offered)}`);
+  if (missing !== undefined)
+    throw new RangeError(`The tool "${missing}" is unknown, or the service does not allow it here.`);
   return offered.filter((tool) => wanted?.includes(tool.function.name) ?? true);
 }
 
@@ -54,9 +55,12 @@ export async function callTool(
   }
 }
 
-/** Chat completions carry only text in a tool's result. The text names each chart's file. */
+/** Chat completions carry only text in a tool's result, and a model must not think that it has seen a chart. */
 export function textOf(result: ToolResult): string {
-  return result.content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  const texts = result.content.flatMap((part) => (part.type === "text" ? [part.text] : []));
+  if (texts.length < result.content.length)
+    texts.push("Images cannot be shown in this conversation. Their files are kept.");
+  return texts.join("\n");
 }
 
 export function namesOf(tools: Tool[]): string[] {

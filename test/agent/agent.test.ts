@@ -39,6 +39,10 @@ it("shows the model only the chosen tools, and runs no other", async () => {
   expect(await session.listFiles()).toEqual([]);
 });
 
+it("refuses to start with a tool that the session does not offer", async () => {
+  await expect(start([], { tools: ["fetch_url"] })).rejects.toThrow('The tool "fetch_url" is unknown');
+});
+
 describe("caps", () => {
   it("gives one last turn without tools at the cap on turns, which starts afresh with each message", async () => {
     const { agent, server, text } = await start([tireless(calls(tally))], { maxTurns: 2 });

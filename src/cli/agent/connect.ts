@@ -1,7 +1,8 @@
-import { createClient } from "../../client/index.js";
+import { type Client, createClient } from "../../client/index.js";
 import type { Settings } from "../../config/settings.js";
 import type { Fumehood } from "../../embed/fumehood.js";
 import type { Approval } from "../../engine/types.js";
+import { CliError } from "../error.js";
 import { oneLine, quoted, say } from "./display.js";
 import type { Terminal } from "./terminal.js";
 
@@ -14,9 +15,17 @@ export interface Asker {
 
 /** The service at `url`, or else an engine in this process, which opens no port. */
 export async function connect(url: string | undefined, settings: Settings, asker: Asker): Promise<Fumehood> {
-  if (url !== undefined) return { ...createClient({ url, key: process.env.FUMEHOOD_API_KEY }), close: async () => {} };
+  if (url !== undefined) return { ...remote(url), close: async () => {} };
   const { embed } = await import("../../embed/fumehood.js");
   return embed(settings, "local:agent", { approve: (approval, { signal }) => ask(approval, signal, asker) });
+}
+
+function remote(url: string): Client {
+  try {
+    return createClient({ url, key: process.env.FUMEHOOD_API_KEY });
+  } catch (error) {
+    throw new CliError(`FUMEHOOD_API_KEY: ${(error as Error).message}`, 2);
+  }
 }
 
 async function ask(approval: Approval, expired: AbortSignal, { terminal, stop, ownCalls }: Asker): Promise<boolean> {

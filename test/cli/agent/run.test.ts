@@ -20,6 +20,7 @@ it("charts the example with its own engine, shows each call, and totals the cost
   expect(stderr).toMatch(/-> python_report\n.*read_csv.*<- python_report\n.*North/s);
   expect(stderr).toMatch(/2 model calls, 1 tool call; 2000 tokens in, 200 out; cost \$0\.0060\.$/);
   expect(model.bodies()[0].messages[1].content).toContain("sales.csv");
+  expect(toolResults(model.bodies()[1])[0]).toContain("Images cannot be shown");
   expect(here.saved()).toEqual(["revenue.png", "sales.csv"]);
   expect(here.read("out/revenue.png").slice(1, 4)).toBe("PNG");
 });
