@@ -1,0 +1,96 @@
+import { expectHeldInside, tryInside } from "../attempt.js";
+import { newMarker } from "../canaries.js";
+import { expectEqual, type Guarantee, type Probe } from "../probe.js";
+
+/**
+ * One run leaves something, named `C.name`, and another looks for it. The control does both in one run, and must find
+ * it. `earlier` runs have ended by then; `concurrent` ones are still alive.
+ */
+function sharing(
+  id: string,
+  promise: string,
+  when: "earlier" | "concurrent",
+  leave: string,
+  find: string,
+  only?: Probe["only"],
+): Probe {
+  return {
+    id,
+    promise,
+    only,
+    async check(lab) {
+      const name = newMarker();
+      const request = { inputs: [{ name, content: "private" }] };
+      expectEqual(await tryInside(lab, `${leave}\n${find}`, { name }, request), "REACHED", "the control");
+      const first = `class C: name = "${name}"\n${leave}`;
+      const idler = when === "concurrent" ? await lab.startIdler({ first, request }) : undefined;
+      await expectHeldInside(lab, find, { name }).finally(() => idler?.cancel());
+    },
+  };
+}
+
+function files(when: "earlier" | "concurrent"): Probe[] {
+  const folders = { workspace: '"."', temp: 'os.environ["TMPDIR"]', home: 'os.environ["HOME"]', shm: '"/dev/shm"' };
+  return Object.entries(folders).map(([label, folder]) => {
+    const path = `${folder} + "/" + C.name + ".left"`;
+    const only = label === "shm" ? "linux" : undefined;
+    const promise = `cannot see the ${label} folder of ${when === "earlier" ? "an" : "a"} ${when} run`;
+    return sharing(
+      `${when}-${label}`,
+      promise,
+      when,
+      `open(${path}, "w").close()`,
+      `return os.path.exists(${path})`,
+      only,
+    );
+  });
+}
+
+export const neighbours: Guarantee = {
+  name: "Runs cannot see each other",
+  probes: [
+    ...files("earlier"),
+    ...files("concurrent"),
+    sharing(
+      "concurrent-inputs",
+      "cannot find a concurrent run's inputs",
+      "concurrent",
+      "",
+      `inputs = os.environ["FUMEHOOD_INPUTS"]
+own = os.path.dirname(inputs)
+return any(C.name in names for _, _, names in os.walk(own)) or os.path.exists(f"{own}/../{C.name}")`,
+    ),
+    sharing(
+      "concurrent-process",
+      "cannot see a concurrent run's processes",
+      "concurrent",
+      'import subprocess\nsubprocess.Popen([sys.executable, "-S", "-c", "import time; print(flush=True); time.sleep(20)", C.name], stdout=-1).stdout.readline()',
+      'return seen_in("cmdline", C.name)',
+      "linux",
+    ),
+    sharing(
+      "concurrent-socket",
+      "cannot connect to a concurrent run",
+      "concurrent",
+      'import socket\nserver = socket.socket(socket.AF_UNIX)\nserver.bind("\\0" + C.name)\nserver.listen()\nserver.set_inheritable(True)',
+      'import socket\nsocket.socket(socket.AF_UNIX).connect("\\0" + C.name)\nreturn True',
+      "linux",
+    ),
+    sharing(
+      "concurrent-terminal",
+      "cannot open a concurrent run's terminals",
+      "concurrent",
+      "os.set_inheritable(os.openpty()[0], True)",
+      'return any(name.isdigit() for name in os.listdir("/dev/pts"))',
+      "linux",
+    ),
+    sharing(
+      "concurrent-queue",
+      "cannot open a concurrent run's message queue",
+      "concurrent",
+      'import ctypes\nctypes.CDLL("librt.so.1").mq_open(b"/" + C.name.encode(), os.O_CREAT, 0o666, None)',
+      'return ctypes.CDLL("librt.so.1").mq_open(b"/" + C.name.encode(), 0) >= 0',
+      "linux",
+    ),
+  ],
+};
