@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
 import { layout } from "../../bwrap/layout.js";
 import type { BwrapHost } from "../../bwrap/plan.js";
+import { layoutOf } from "../../seatbelt/layout.js";
+import { SANDBOX_EXEC } from "../../seatbelt/plan.js";
 import type { Layout } from "../../supervisor/launch-plan.js";
 import { findBubblewrap } from "./bubblewrap.js";
 
@@ -12,7 +15,14 @@ export interface Platform {
   findTools(sandboxUid: number | null): Promise<{ bwrap: BwrapHost | null }>;
 }
 
+/**
+ * Seatbelt on macOS, bubblewrap on Linux. Elsewhere `findTools` throws, so nothing runs.
+ *
+ * @example
+ * platformOf("darwin").backend; // "seatbelt"
+ */
 export function platformOf(name: NodeJS.Platform): Platform {
+  if (name === "darwin") return { backend: "seatbelt", layoutOf, findTools: findSeatbelt };
   return {
     backend: "bwrap",
     layoutOf: () => layout,
@@ -21,4 +31,11 @@ export function platformOf(name: NodeJS.Platform): Platform {
       return { bwrap: await findBubblewrap(sandboxUid) };
     },
   };
+}
+
+async function findSeatbelt(sandboxUid: number | null): Promise<{ bwrap: null }> {
+  // Programs run as the service's user there, and root is exempt from the process limit.
+  if (sandboxUid !== null) throw new Error("on macOS the service must not be root; start it as an ordinary user");
+  if (!existsSync(SANDBOX_EXEC)) throw new Error(`${SANDBOX_EXEC} is missing`);
+  return { bwrap: null };
 }

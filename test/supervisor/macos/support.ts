@@ -1,0 +1,78 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { pino } from "pino";
+import { loadSettings } from "../../../src/config/load.js";
+import { platformOf } from "../../../src/host/platform.js";
+import { createRunner, type RunnerParts } from "../../../src/runs/runner.js";
+import type { RunJob } from "../../../src/runs/types.js";
+import { runtimeEnv } from "../../support/service.js";
+import { makeDir, removeDir } from "../../support/temp.js";
+
+export const onMac = process.platform === "darwin";
+
+const standIn: RunnerParts = {
+  supervisorEntry: fileURLToPath(new URL("fixtures/supervisor.mjs", import.meta.url)),
+  platform: { ...platformOf("darwin"), findTools: async () => ({ bwrap: null }) },
+};
+
+type Request = Partial<Omit<RunJob["request"], "inputs">> & { inputs?: Record<string, string> };
+
+/** The macOS backend: real on a Mac, and elsewhere over a stand-in that confines nothing. */
+export async function startBackend() {
+  const root = makeDir();
+  const stateDir = join(root, "a \"b\" (c) 'd'\n$e=;é");
+  const settings = loadSettings({ flags: { state_dir: stateDir }, env: runtimeEnv });
+  const runner = await createRunner(settings, pino({ level: "silent" }), onMac ? {} : standIn);
+
+  function run({ inputs = {}, ...request }: Request, job: Partial<RunJob> = {}) {
+    return runner.run({
+      id: runner.newRunId(),
+      request: { language: "python", args: [], env: {}, limits: {}, ...request },
+      inputs: Object.entries(inputs).map(([name, text]) => ({ name, bytes: Buffer.from(text) })),
+      ...job,
+    });
+  }
+
+  /** Starts a program whose first line of output is a list of pids. */
+  async function start(request: Request, signal?: AbortSignal) {
+    let text = "";
+    let onLine = () => {};
+    const printed = new Promise<void>((resolve) => {
+      onLine = resolve;
+    });
+    const onEvent: RunJob["onEvent"] = (event) => {
+      if (event.type === "stdout") text += event.text;
+      if (text.includes("\n")) onLine();
+    };
+    const result = run(request, { stream: true, onEvent, signal });
+    await Promise.race([printed, result]);
+    return { result, pids: pidsIn(text) };
+  }
+
+  /** The directories and temporary folders of runs. */
+  function leftovers() {
+    const homes = readdirSync(join(stateDir, "instances")).map((id) => join(stateDir, "instances", id));
+    const temporary = homes.flatMap((home) => readdirSync(home)).filter((name) => /^t[0-9a-f]{8}$/.test(name));
+    return [...readdirSync(join(stateDir, "runs")), ...temporary];
+  }
+
+  return { runner, run, start, leftovers, close: () => runner.close().then(() => removeDir(root)) };
+}
+
+export function pidsIn(text: string): number[] {
+  const pids = text.trim().split(/\s+/).map(Number);
+  if (!pids.every((pid) => pid > 1)) throw new Error(`Not a list of pids: ${JSON.stringify(text)}`);
+  return pids;
+}
+
+/** A zombie is dead. */
+export function living(pids: number[]): number[] {
+  const { stdout } = spawnSync("ps", ["-o", "pid=,stat=", "-p", pids.join(",")], { encoding: "utf8" });
+  return [...stdout.matchAll(/(\d+) +[^Z ]/g)].map(([, pid]) => Number(pid));
+}
+
+export function parentOf(pid: number): number {
+  return pidsIn(execFileSync("ps", ["-o", "ppid=", "-p", `${pid}`], { encoding: "utf8" }))[0] as number;
+}
