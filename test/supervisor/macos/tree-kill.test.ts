@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { living, parentOf, pidsIn, startBackend } from "./support.js";
 
@@ -103,6 +104,19 @@ test.each(["SIGKILL", "SIGSTOP"])(
     expect((await backend.run({ command: ["true"] })).status).toBe("ok");
   },
 );
+
+test("the waiter's own deadline fires while the supervisor and the service are both frozen", async () => {
+  const { result, pids } = await backend.start({ code: lingering, limits: { timeout_ms: 1500 } });
+  const supervisor = backend.runner.state().supervisorPid as number;
+  process.kill(supervisor, "SIGSTOP");
+  // This process is the service, and a loop that never yields freezes it.
+  for (const until = Date.now() + 20_000; living(pids).length > 0 && Date.now() < until; )
+    execFileSync("sleep", ["0.1"]);
+  const survivors = living(pids);
+  process.kill(supervisor, "SIGCONT");
+  expect(survivors).toEqual([]);
+  expect((await result).status).toBe("timeout");
+});
 
 test("a run that is cancelled at any moment of its set-up leaves nothing", async () => {
   const request = { command: ["sleep", "40"], inputs: { "a/b.txt": "" } };
