@@ -11,7 +11,7 @@ import type { Call, Sessions } from "./types.js";
 type Files = Omit<Sessions, "create" | "get" | "end" | "abort">;
 
 /** A change, worked out from the files as they are now. */
-type Plan<T> = () => Promise<{ deed: Deed; apply(turn: Turn): Promise<T> }>;
+type Plan<T> = (flight: Flight) => Promise<{ deed: Deed; apply(turn: Turn): Promise<T> }>;
 
 const listing: Deed = { operation: "list_files", effects: ["read"] };
 
@@ -68,8 +68,11 @@ export function createFiles(core: Core): Files {
       ),
 
     writeFile: (id, givenName, content, call) =>
-      change(core, id, call, async () => {
+      change(core, id, call, async (flight) => {
         const name = checkName(givenName);
+        // An edit that fails tells what the file holds, so it needs the right to read it.
+        if (typeof content === "function" && !(await permits(flight, reading(name))))
+          await gate(core, flight, reading(name));
         const bytes = typeof content === "function" ? content(await store.read(id, name)) : content;
         const empties = bytes.length === 0 && Boolean(fileIn(id, name)?.size);
         const deed: Deed = { operation: "write_file", effects: writing(empties), file: describeWrite(name, bytes) };
@@ -111,7 +114,7 @@ function change<T>(core: Core, id: string, call: Call, plan: Plan<T>): Promise<T
     if (call.tool) core.accounts.check(flight);
     for (;;) {
       const attempt = await core.store.inTurn(id, flight.signal, async (turn) => {
-        const { deed, apply } = await plan();
+        const { deed, apply } = await plan(flight);
         const askOperator = await judge(core, flight, deed);
         if (askOperator) return { askOperator };
         if (call.tool) core.accounts.charge(flight);

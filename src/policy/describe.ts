@@ -38,8 +38,10 @@ export function detailOf({ run, file, url, before }: Action): string {
  * audit.write({ type: "decision", ...auditedArguments(action) });
  */
 export function auditedArguments({ run, file, url }: Action): object {
-  if (!run) return { file: file && { name: file.name, size: file.size, sha256: file.sha256 }, url };
-  return { ...run, env: Object.keys(run.env) };
+  // Such a URL is refused, but the refusal is recorded.
+  const bare = (text: string | undefined) => text?.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1[redacted]@");
+  if (!run) return { file: file && { name: file.name, size: file.size, sha256: file.sha256 }, url: bare(url) };
+  return { ...run, env: Object.keys(run.env), inputs: run.inputs.map((input) => ({ ...input, url: bare(input.url) })) };
 }
 
 /**

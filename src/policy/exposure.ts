@@ -2,7 +2,7 @@ import { readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import type { GovernanceSettings } from "../config/governance.js";
-import { looksSecret } from "../contract/secrets.js";
+import { secretVariables } from "../contract/secrets.js";
 
 const credentialPaths = [".ssh", ".aws", ".config/gcloud", ".docker", ".netrc", ".kube", ".gnupg"];
 
@@ -28,6 +28,7 @@ export function findExposures(
   const guarded = [
     ...credentialPaths.flatMap((path) => withLinks(join(home, path))),
     { name: `the state directory ${settings.state_dir}`, real: realPath(settings.state_dir) },
+    { name: "the service's environment, in /proc", real: "/proc" },
   ];
   const check = (setting: string, paths: string[] = []) =>
     paths.flatMap((path) => {
@@ -40,9 +41,10 @@ export function findExposures(
     ...Object.entries(settings.keys).flatMap(([name, key]) => check(`keys.${name}.input_roots`, key.input_roots)),
     ...[...profiles].flatMap(({ name, readOnly, env, passedEnv }) => [
       ...check(`profiles.${name}.read_only`, readOnly),
-      ...passedEnv
-        .filter((variable) => looksSecret(variable, env[variable]))
-        .map((variable) => `profiles.${name}.pass_env: ${variable} looks like a secret. Take it off the list.`),
+      ...secretVariables(env).map((variable) => {
+        const setting = `profiles.${name}.${passedEnv.includes(variable.name) ? "pass_env" : "env"}`;
+        return `${setting}: ${variable.name} looks like a secret, and every program could read it. Take it out.`;
+      }),
     ]),
   ];
 }

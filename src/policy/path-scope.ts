@@ -12,6 +12,8 @@ export interface Root {
   real: string;
 }
 
+const longestPath = 4096;
+
 // macOS: fail if any part of the path is a link. Node has no name for it.
 const O_NOFOLLOW_ANY = 0x2000_0000;
 
@@ -79,6 +81,7 @@ export async function openBeneath(roots: Root[], path: string): Promise<FileHand
 }
 
 function spelledWithin(roots: Root[], path: string): string | undefined {
+  if (path.length > longestPath) return undefined;
   const absolute = resolve(roots[0]?.real ?? "/", path);
   return roots.some(({ given, real }) => isWithin(absolute, given) || isWithin(absolute, real)) ? absolute : undefined;
 }

@@ -7,7 +7,6 @@ const shortestSecret = 6;
 
 // Session tokens are stored hashed, and another process may have made the operator key, so both are known by shape.
 const ownSecrets = [sessionTokenPattern.source, "fho_[0-9a-f]{48}"];
-const urlPassword = /(:\/\/[^\s/:@"\\]{0,64}:)[^\s/@"\\]{1,256}@/g;
 
 /**
  * The values that must stay out of logs and audit records: the keys, and what secret-looking variables hold.
@@ -23,12 +22,13 @@ export function secretsOf(
     ...settings.api_keys,
     ...Object.values(settings.keys).map(({ key }) => key),
     ...(settings.operator_key ? [settings.operator_key] : []),
-    ...secretVariables(env).map(({ value }) => value),
+    ...secretVariables(env).flatMap(({ value }) => [value, ...passwordIn(value)]),
   ];
 }
 
 /**
- * Makes a function that replaces secrets in a text, also where JSON or a URL has escaped them.
+ * Makes a function that replaces secrets in a text, also where JSON or a URL has escaped them. It knows no
+ * loose pattern, such as "any password in a URL": a caller could hide code from the audit log inside one.
  *
  * @example
  * createRedactor(["hunter22"])("the key is hunter22"); // "the key is [redacted]"
@@ -40,7 +40,7 @@ export function createRedactor(secrets: string[]): (text: string) => string {
   // The longest comes first, or a secret that begins with another would keep its tail.
   const literals = [...new Set(spellings)].sort((a, b) => b.length - a.length).map(escapeRegExp);
   const known = new RegExp([...literals, ...ownSecrets].join("|"), "g");
-  return (text) => text.replace(known, "[redacted]").replace(urlPassword, "$1[redacted]@");
+  return (text) => text.replace(known, "[redacted]");
 }
 
 /**
@@ -52,6 +52,10 @@ export function createRedactor(secrets: string[]): (text: string) => string {
 export function redactJson(line: string, redact: (text: string) => string): string {
   if (redact(line) === line) return line;
   return line.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (text) => JSON.stringify(redact(JSON.parse(text))));
+}
+
+function passwordIn(value: string): string[] {
+  return URL.canParse(value) ? [new URL(value).password].filter(Boolean) : [];
 }
 
 function escapeRegExp(text: string): string {
