@@ -22,8 +22,12 @@ afterAll(() => service.close());
 
 const as = (name) => callerOf(service, keyOf(name));
 const atOnce = (count, call) => Promise.all(Array.from({ length: count }, call));
-const tally = (answers) =>
-  answers.map(({ outcome }) => outcome).reduce((all, one) => ({ ...all, [one]: (all[one] ?? 0) + 1 }), {});
+
+function tally(answers) {
+  const counts = {};
+  for (const { outcome } of answers) counts[outcome] = (counts[outcome] ?? 0) + 1;
+  return counts;
+}
 
 test.each(["runs", "cost", "output"])("a key's budget of %s holds under calls at once", async (name) => {
   const answers = await atOnce(7, () => as(name).run("printf %0100d 0"));
