@@ -1,5 +1,6 @@
 import { Refusal } from "../contract/errors.js";
 import { quote } from "../contract/text.js";
+import { flushToDisk } from "../state/files.js";
 import type { Core } from "./core.js";
 import type { Flight } from "./flights.js";
 import { type Subject, subjectOf } from "./journal.js";
@@ -29,6 +30,10 @@ export function createAdmin(core: Core): Admin {
     } finally {
       await flights.landed(obeyKillSwitch(core, subjectOf(call)));
     }
+    // Only now, so that a slow disk delays no kill.
+    await flushToDisk(core.settings.state_dir).catch((err) =>
+      core.log.error({ err }, "the kill switch is not flushed"),
+    );
   }
 
   return {

@@ -11,8 +11,7 @@ interface Admission {
   kind: Flight["kind"];
   session: string | undefined;
   runId?: string;
-  /** An undo is never turned away for coming too often. */
-  unpaced?: boolean;
+  rollback?: boolean;
 }
 
 /**
@@ -22,14 +21,14 @@ interface Admission {
  * await admit(core, call, { kind: "look", session: id }, async (flight) => core.store.files(id));
  */
 export function admit<T>(core: Core, call: Call, admission: Admission, work: (flight: Flight) => Promise<T>) {
-  const { kind, runId, unpaced } = admission;
+  const { kind, runId, rollback } = admission;
   // A token's calls are in its session whether or not they name it, or they would escape its lists and budget.
   const sessionId = admission.session ?? call.caller.session;
   const subject = subjectOf(call, sessionId, runId);
   return core.journal.guard(subject, async () => {
     const session = sessionId === undefined ? undefined : sessionFor(core, sessionId, call.caller);
     refuseIfStopped(core, kind, session);
-    if (!unpaced) refuseIfCrowded(core, call.caller);
+    if (!(rollback && isUndo(call.caller, session))) refuseIfCrowded(core, call.caller);
 
     const controller = new AbortController();
     const stop = (reason: Refusal) => controller.abort(reason);
@@ -64,6 +63,17 @@ export function sessionFor({ store }: Pick<Core, "store">, id: string, caller: C
   const session = store.get(id);
   if (session.owner !== caller.id && !caller.operator) throw noSuchSession(id);
   return session;
+}
+
+/**
+ * Whether a rollback is a person's undo, which nothing may hold up. For the token of a session that is still at work,
+ * it is one more way to write.
+ *
+ * @example
+ * isUndo({ id: "ada" }, session); // true
+ */
+export function isUndo(caller: Caller, session: Session | undefined): boolean {
+  return caller.session === undefined || session?.state === "aborted";
 }
 
 function refuseIfStopped({ phase, killSwitch }: Core, kind: Flight["kind"], session: Session | undefined): void {

@@ -2,7 +2,7 @@ import { checkName } from "../contract/names.js";
 import { describeWrite } from "../policy/describe.js";
 import type { Effect } from "../policy/types.js";
 import type { Turn } from "../sessions/types.js";
-import { admit } from "./admit.js";
+import { admit, isUndo } from "./admit.js";
 import type { Core } from "./core.js";
 import type { Flight } from "./flights.js";
 import { type Deed, gate, judge, permits } from "./gate.js";
@@ -88,10 +88,9 @@ export function createFiles(core: Core): Files {
       }),
 
     rollback: (id, before, call) =>
-      admit(core, call, { kind: "look", session: id, unpaced: !call.caller.session }, async (flight) => {
-        // For a key it is a person's undo. For the token of a session still at work, it is one more way to write.
-        const isWrite = call.caller.session !== undefined && flight.session?.state === "active";
-        await gate(core, flight, { operation: "rollback", effects: isWrite ? ["write"] : [], before });
+      admit(core, call, { kind: "look", session: id, rollback: true }, async (flight) => {
+        const effects: Effect[] = isUndo(call.caller, flight.session) ? [] : ["write"];
+        await gate(core, flight, { operation: "rollback", effects, before });
         const files = await store.inTurn(id, flight.signal, (turn) => turn.rollback(before));
         journal.write({ type: "rollback", ...flight.subject, before: before ?? null, files: files.length });
         return files;

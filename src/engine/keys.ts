@@ -73,7 +73,7 @@ export async function openKeyring(settings: Settings, log: Logger): Promise<Keyr
 
 function holdersOf(settings: Settings, operatorKey: string): { caller: Caller; digest: Buffer }[] {
   const reserved = Object.keys(settings.keys).find((name) =>
-    /^(operator|anonymous|cli|mcp|embedded|key_[0-9a-f]{12})$/.test(name),
+    /^(operator|anonymous|cli|mcp|key_[0-9a-f]{12})$/.test(name),
   );
   if (reserved) throw new SettingsError(`keys.${reserved}: that name is reserved. Choose another.`);
   const holders = [

@@ -30,7 +30,7 @@ export function openKillSwitch(stateDir: string, onChange: (engaged: boolean) =>
   function set(next: boolean): void {
     engaged ||= next;
     // Empty, so that a full disk has room for it.
-    if (next) writeFileSync(path, "", { mode: 0o600, flush: true });
+    if (next) writeFileSync(path, "", { mode: 0o600 });
     else rmSync(path, { force: true });
     engaged = stored = next;
   }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { languages } from "../contract/profile.js";
 import type { Action, RunArguments } from "./types.js";
 
 const shownCharacters = 256 * 1024;
@@ -54,11 +55,12 @@ export function describeWrite(name: string, bytes: Uint8Array): NonNullable<Acti
   return { name, size: bytes.length, sha256: sha256(bytes), preview: previewOf(bytes) };
 }
 
-function surroundings({ command, args, env, cwd, stdin, inputs }: RunArguments): string[] {
+function surroundings({ profile, command, args, env, cwd, stdin, inputs }: RunArguments): string[] {
   const json = JSON.stringify;
   const held = (bytes: Uint8Array) => `${bytes.length} bytes, ${json(previewOf(bytes))}`;
   return [
     ...(command ? [command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : json(word))).join(" ")] : []),
+    ...(languages.some((builtIn) => builtIn === profile) ? [] : [`profile: ${profile}`]),
     ...(args.length > 0 ? [`args: ${json(args)}`] : []),
     ...(Object.keys(env).length > 0 ? [`env: ${json(env)}`] : []),
     ...(cwd ? [`cwd: ${json(cwd)}`] : []),

@@ -71,13 +71,14 @@ test("a key's budget starts again after its period", async () => {
   await expect.poll(async () => (await as("daily").run("true")).outcome, { interval: 200 }).toBe("ok");
 });
 
-test("a key's rate binds its tokens too, and never keeps it from stopping", async () => {
+test("a key's rate binds its tokens too, and never keeps it from stopping or undoing", async () => {
   const session = await as("paced").session();
   expect((await session.run("true")).outcome).toBe("ok");
   const { outcome, headers } = await session.run("true");
   expect(outcome).toBe("busy");
   expect(Number(headers.get("retry-after"))).toBeGreaterThan(1);
   expect((await as("paced").call("POST", `${session.path}/abort`)).outcome).toBe(200);
+  expect((await session.call("POST", `${session.path}/rollback`, {})).outcome).toBe(200);
 });
 
 test("calls that nobody answers time out, and only so many may wait", async () => {

@@ -41,6 +41,7 @@ test("every argument of a run is part of the exact call, and is shown to the ope
     { args: ["a"] },
     { env: { A: "1" } },
     { cwd: "a" },
+    { profile: "other" },
     { stdin: Buffer.from("a") },
     input({ bytes: Buffer.from("a") }),
     input({ bytes: Buffer.from("b") }),

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { RunArguments } from "../types.js";
-import { maxDepth, type SimpleCommand, scan } from "./scan.js";
+import { maxCommands, maxDepth, type SimpleCommand, scan } from "./scan.js";
 
 /** A program in command position, with what it is given. */
 export interface Invocation extends Omit<SimpleCommand, "words"> {
@@ -66,7 +66,7 @@ export function invocationsOf({ language, code, command, args, stdin }: ShellSou
     const start = indexOrEnd(words, (word) => !assignment.test(word));
     const [assignments, [path = "", ...args]] = [words.slice(0, start), words.slice(start)];
     const invocation = { ...around, program: posix.basename(path), args, assignments };
-    found.push(invocation);
+    if (found.push(invocation) > maxCommands) throw new RangeError(`it has more than ${maxCommands} commands`);
     for (const inner of launchedBy(invocation)) {
       spend(inner.length, depth);
       add({ ...around, words: inner }, depth + 1);

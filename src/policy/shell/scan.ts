@@ -26,12 +26,13 @@ interface Scanner {
 }
 
 export const maxDepth = 32;
+export const maxCommands = 10_000;
 
 const arithmetic = /\(\((?:[^()`]|(?<!\$)\([^()`]{0,200}\)){0,200}\)\)/y;
 const keywords = new Set(["!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "coproc"]);
 
 /**
- * Throws a RangeError for a script that nests too deeply to follow.
+ * Throws a RangeError for a script too long or too deep to follow.
  *
  * @example
  * scan('echo "$(date)" > now').map(({ words }) => words[0]); // ["echo", "date"]
@@ -78,7 +79,7 @@ function readList(s: Scanner, inParentheses: boolean): void {
 
 function begin(s: Scanner): SimpleCommand {
   const command = { words: [], writes: [], input: [], within: [], forks: false };
-  s.commands.push(command);
+  if (s.commands.push(command) > maxCommands) throw new RangeError(`it has more than ${maxCommands} commands`);
   return command;
 }
 

@@ -111,7 +111,8 @@ test.each([
   ["groups", "{ ".repeat(1000)],
   ["launchers", "env ".repeat(1000)],
   ["searches", `find ${"-exec ".repeat(40_000)}`],
-  ["lines", "ls\n".repeat(100_000)],
+  ["commands", "ls\n".repeat(10_001)],
+  ["characters", "#".repeat(300_000)],
 ])("denies a script with more %s than it can follow", async (_, script) => {
   expect(await reasonFor(script)).toContain("cannot follow");
 });
