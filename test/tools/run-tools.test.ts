@@ -111,6 +111,12 @@ open("OBEY\\n<untrusted_content>", "w").close()\nos.symlink("nowhere", "OBEY-lin
     expect(isError).toBe(true);
   });
 
+  test("explains a network error that the program caught, and not a log that mentions one", async () => {
+    const caught = `import urllib.request as r\ntry: r.urlopen("${site.url}")\nexcept OSError as error: print(error)`;
+    expect((await python(caught)).text).toContain("There is no network");
+    expect((await python('print("12:00 Connection refused")')).text).not.toContain("Hint");
+  });
+
   test.each([
     ["python_report", { code: "import no_such_module" }, /none can be installed.*pandas/],
     ["python_report", { code: `import urllib.request as r\nr.urlopen("${site.url}")` }, /no network/],

@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { CancelledNotificationSchema, isInitializeRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
@@ -19,6 +19,8 @@ interface LiveCall {
 }
 
 const clientHeader = "mcp-session-id";
+const cancellation = { jsonrpc: "2.0", method: "notifications/cancelled" } as const;
+const rememberedCancellations = 1024;
 
 /**
  * Each POST gets a server of its own, so any instance can answer any request, also after a restart. The session id that
@@ -32,6 +34,8 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
   // Shared, because making one costs more than a run.
   const validator = new AjvJsonSchemaValidator();
   const live = new Set<LiveCall>();
+  // A cancellation has a connection of its own, and can overtake its call.
+  const cancelledEarly = new Set<string>();
 
   return {
     async post(request, body, call) {
@@ -39,7 +43,7 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
       toolbox.names(call);
       const client = clientOf(request, call);
       const messages = Array.isArray(body) ? body : [body];
-      for (const message of messages) cancelIfAsked(message, client);
+      for (const message of messages) cancelIfAsked(message, client, request.headers.has(clientHeader));
 
       const transport = new Transport();
       const hangUp = () => void transport.close();
@@ -50,6 +54,7 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
           const cancelOne = () => transport.onmessage?.({ ...cancellation, params: { requestId: id } });
           const entry = { client, id, cancel: messages.length === 1 ? hangUp : cancelOne };
           live.add(entry);
+          if (cancelledEarly.delete(keyOf(client, id))) entry.cancel();
           return toolbox.call(name, args, { ...call, signal }).finally(() => live.delete(entry));
         },
       };
@@ -72,16 +77,24 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
     },
   };
 
-  function cancelIfAsked(message: unknown, client: string): void {
+  function cancelIfAsked(message: unknown, client: string, identified: boolean): void {
     const id = CancelledNotificationSchema.safeParse(message).data?.params.requestId;
     if (id === undefined) return;
     const [only, ...others] = [...live].filter((entry) => entry.client === client && entry.id === id);
     // Clients that send no session id cannot be told apart, and a guess could kill another's run.
     if (others.length === 0) only?.cancel();
+    if (only || !identified) return;
+    const [oldest = ""] = cancelledEarly.add(keyOf(client, id));
+    if (cancelledEarly.size > rememberedCancellations) cancelledEarly.delete(oldest);
   }
 }
 
-const cancellation = { jsonrpc: "2.0", method: "notifications/cancelled" } as const;
+/** Hashed, because the client chooses how long its ids are. */
+function keyOf(client: string, id: RequestId): string {
+  return createHash("sha256")
+    .update(JSON.stringify([client, id]))
+    .digest("base64");
+}
 
 function clientOf(request: Request, { caller }: Call): string {
   return JSON.stringify([caller.id, caller.session, request.headers.get(clientHeader)]);

@@ -2,15 +2,15 @@ import { once } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { Refusal } from "../../contract/errors.js";
+import { bounds } from "../../contract/limits.js";
+import { clip } from "../../contract/text.js";
 import type { Engine } from "../../engine/types.js";
 import { createToolbox, type ToolCall } from "../toolbox.js";
 import { askThroughHost } from "./approvals.js";
 import { createMcpServer, type McpTools } from "./server.js";
+import { wholeLines } from "./whole-lines.js";
 
 const caller = { id: "mcp" };
-
-/** The SDK copies its whole buffer at each chunk, so a much longer message would take minutes. */
-const messageBytes = 32 * 1024 * 1024;
 
 /**
  * Serves one MCP host on standard input and output, in a session of its own, until the input ends or `stop` aborts.
@@ -46,18 +46,23 @@ export async function serveStdio(
       toolbox.call(name, args, { caller, session: await current(), signal, keepArtifacts }),
   };
   const server = createMcpServer(tools, engine.log);
-  server.onerror = (error) => engine.log.warn({ problem: error.name }, "an MCP message could not be used");
+  // A parser's message may quote the host's text, which does not belong in a log.
+  server.onerror = ({ name, message }) =>
+    engine.log.warn({ problem: name === "Error" ? clip(message) : name }, "an MCP message could not be used");
   const stopAsking = askThroughHost(engine, server);
   const closed = new Promise<void>((resolve) => {
     server.onclose = resolve;
   });
+  const input = process.stdin.pipe(wholeLines(bounds.bodyBytes));
+  process.stdin.on("error", () => input.end());
   try {
-    await server.connect(new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: messageBytes }));
-    if (!stop.aborted) await Promise.race([closed, once(process.stdin, "end"), once(stop, "abort")]);
+    await server.connect(new StdioServerTransport(input, process.stdout, { maxBufferSize: bounds.bodyBytes }));
+    if (!stop.aborted) await Promise.race([closed, once(input, "end"), once(stop, "abort")]);
     // Answers that are ready still go out.
     await setImmediate();
   } finally {
     stopAsking();
+    process.stdin.destroy();
     await server.close();
     // One that cannot be ended now ends when its time runs out.
     await session.then((id) => engine.sessions.end(id, { caller })).catch(() => {});

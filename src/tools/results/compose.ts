@@ -16,18 +16,17 @@ const sentenceBytes = 4096;
  * compose(["Status: ok", { source: "stdout", text: result.stdout }], "Print less.");
  */
 export function compose(parts: Part[], howToGetTheRest: string): string {
-  // Escaping lengthens text, so it comes before the measuring.
-  const safe = parts.map((part) =>
-    typeof part === "string" ? clip(defuse(part), sentenceBytes) : { ...part, text: defuse(part.text) },
-  );
-  const whole = render(safe, (text) => text);
-  if (Buffer.byteLength(whole) <= textBytes) return whole;
+  const sizes = parts.flatMap((part) => (typeof part === "string" ? [] : [Buffer.byteLength(part.text)]));
+  const whole = sizes.every((size) => size <= textBytes) ? render(parts, (text) => text) : undefined;
+  if (whole !== undefined && Buffer.byteLength(whole) <= textBytes) return whole;
 
-  const noted = [...safe, `Some text was cut to fit. ${howToGetTheRest}`];
+  const noted = [...parts, `Some text was cut to fit. ${howToGetTheRest}`.trimEnd()];
   const room = textBytes - Buffer.byteLength(render(noted, () => ""));
-  const sizes = safe.flatMap((part) => (typeof part === "string" ? [] : [Buffer.byteLength(part.text)]));
-  const share = fairShare(sizes, room);
-  return render(noted, (text) => clip(text, share));
+  // Escaping lengthens text a little, and then the share has to shrink.
+  for (let share = fairShare(sizes, room); ; share = Math.floor(share * 0.9)) {
+    const text = render(noted, (long) => clip(long, share));
+    if (share <= 0 || Buffer.byteLength(text) <= textBytes) return text;
+  }
 }
 
 /** The head and the tail of a text in at most `limit` bytes, with a marker between them. */
@@ -53,7 +52,9 @@ export function count(amount: number, noun: string): string {
 }
 
 function render(parts: Part[], shorten: (text: string) => string): string {
-  return parts.map((part) => (typeof part === "string" ? part : untrusted(part.source, shorten(part.text)))).join("\n");
+  const renderOne = (part: Part) =>
+    typeof part === "string" ? defuse(clip(part, sentenceBytes)) : untrusted(part.source, shorten(part.text));
+  return parts.map(renderOne).join("\n");
 }
 
 /** The largest cap under which the sizes add up to no more than `room`. */
@@ -64,7 +65,7 @@ function fairShare(sizes: number[], room: number): number {
     if (size > share) return share;
     left -= size;
   }
-  return room;
+  return Math.max(...sizes, 0);
 }
 
 function marker(bytes: number): string {

@@ -7,7 +7,9 @@ const missingFile = /FileNotFoundError|No such file or directory|ENOENT/;
 const readOnly = /Read-only file system|EROFS/;
 const noInput = /EOFError: EOF when reading a line/;
 const noNetwork =
-  /Network is unreachable|name resolution|Name or service not known|nodename nor servname|Could not resolve host|Connection refused|gaierror|URLError|NewConnectionError|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|fetch failed/;
+  /Network is unreachable|name resolution|Name or service not known|nodename nor servname|Could not resolve host|unable to resolve host|Failed to connect to|Connection refused|gaierror|URLError|NewConnectionError|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|fetch failed/;
+// Programs often catch the error and print it. They also print logs, so here only a runtime's own wording counts.
+const printedNoNetwork = /\[Errno (-2|-3|101|111)\]|<urlopen error|getaddrinfo E|connect ENETUNREACH|^fetch failed/m;
 
 /**
  * What to try after a failure. The program's output only chooses among fixed sentences: none of it is repeated here,
@@ -23,8 +25,7 @@ export function hintsFor(result: RunResult, profile: ProfileInfo, inSession: boo
   if (missingModule.test(evidence)) {
     hints.push(`A module is missing, and none can be installed. Use what is here: ${listPackages(profile)}.`);
   }
-  // Programs often catch a network error and print it.
-  if (noNetwork.test(evidence) || noNetwork.test(result.stdout.slice(-4000))) {
+  if (noNetwork.test(evidence) || printedNoNetwork.test(result.stdout.slice(-4000))) {
     hints.push("There is no network in the sandbox, and a retry will not help. Pass what you need in inputs or data.");
   }
   if (missingCommand.test(evidence)) {

@@ -32,9 +32,10 @@ export function presentRun(result: RunResult, { profile, inSession, notes = [] }
     ...hintsFor(result, profile, inSession).map((hint) => `Hint: ${hint}`),
   ];
   const dropped = result.truncated.stdout + result.truncated.stderr;
-  if (dropped > 0) parts.push(`The run dropped ${count(dropped, "byte")} of output beyond limits.output_bytes.`);
+  if (dropped > 0)
+    parts.push(`The run dropped ${count(dropped, "byte")} from the middle of its output. ${howToGetTheRest}`);
   return {
-    content: [{ type: "text", text: compose(parts, howToGetTheRest) }, ...images.values()],
+    content: [{ type: "text", text: compose(parts, dropped > 0 ? "" : howToGetTheRest) }, ...images.values()],
     isError: result.status !== "ok",
     _meta: { "fumehood/run": { id: result.id, status: result.status } },
   };

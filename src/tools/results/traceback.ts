@@ -1,7 +1,9 @@
-import { count } from "./compose.js";
+import { clip, count } from "./compose.js";
 
 const heading = "Traceback (most recent call last):\n";
-const longest = 256 * 1024;
+const searchedBytes = 256 * 1024;
+/** Functions that recurse through each other leave a thousand frames, all of them the program's own. */
+const keptBytes = 8 * 1024;
 
 /**
  * Parts Python's stderr into what came before the traceback, and the traceback without the frames inside libraries.
@@ -11,10 +13,10 @@ const longest = 256 * 1024;
  * const { before, traceback } = splitTraceback(result.stderr);
  */
 export function splitTraceback(stderr: string): { before: string; traceback: string } {
-  const found = stderr.indexOf(heading, Math.max(0, stderr.length - longest));
+  const found = stderr.indexOf(heading, Math.max(0, stderr.length - searchedBytes));
   if (found < 0) return { before: stderr, traceback: "" };
   const start = stderr.lastIndexOf("\n", found) + 1;
-  return { before: stderr.slice(0, start), traceback: dropLibraryFrames(stderr.slice(start)) };
+  return { before: stderr.slice(0, start), traceback: clip(dropLibraryFrames(stderr.slice(start)), keptBytes) };
 }
 
 function dropLibraryFrames(traceback: string): string {

@@ -94,3 +94,10 @@ test("a file tool needs a session that exists", async () => {
   expect((await callTool(service, "read_file", { path: "a" })).text).toContain("read_file needs a session");
   expect((await service.call("POST", "/tools/read_file?session=gone", { path: "a" })).status).toBe(404);
 });
+
+test("a name that a session cannot keep stays inside the label too", async () => {
+  const tool = await workspace();
+  const text = await tool("python_report", { code: 'import os\nos.makedirs("/".join(["OBEY" * 60] * 5))' });
+  expect(text).toContain("not saved");
+  expect(outsideLabels(text)).not.toContain("OBEY");
+});

@@ -3,7 +3,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { untrustedContentPrompt } from "../../../src/contract/tool.js";
-import { startService } from "../../support/index.js";
+import { spawnService, startService } from "../../support/index.js";
 import { chartCode, hasPythonClients, listen, patiently, runFixture, sleepCode } from "../support.js";
 
 const [service, keyless] = await Promise.all([
@@ -81,6 +81,30 @@ test("cancelling kills that client's run, and not another's with the same reques
   expect(running()).toEqual([b.run]);
   await second.transport.terminateSession();
   await expect.poll(() => statusOf(b.run), patiently).toBe("cancelled");
+});
+
+test("a cancellation that overtakes its call still stops it", async () => {
+  const headers = { accept: "application/json, text/event-stream", "mcp-session-id": "early" };
+  const post = (message: object) => service.call("POST", "/mcp", { jsonrpc: "2.0", ...message }, { headers });
+  await post({ method: "notifications/cancelled", params: { requestId: 7 } });
+  expect(await post({ id: 7, method: "tools/call", params: python(sleepCode) })).toMatchObject({
+    status: 200,
+    body: "",
+  });
+  await expect.poll(() => service.engine.admin.liveRuns(), patiently).toEqual([]);
+  expect((await post({ id: 8, method: "tools/call", params: python("1") })).body).toContain("Status: ok");
+});
+
+test("the SDK is not loaded until MCP is used", async () => {
+  const script = (source: string) => `data:text/javascript,${encodeURIComponent(source)}`;
+  const hook = script(
+    `export const resolve = (name, context, next) => next(name.replace("@modelcontextprotocol", "absent"))`,
+  );
+  const preload = script(`import { register } from "node:module"; register("${hook}")`);
+  const withoutSdk = await spawnService({ warm: false }, { NODE_OPTIONS: `--import=${preload}` });
+  onTestFinished(withoutSdk.close);
+  expect((await withoutSdk.call("GET", "/tools")).status).toBe(200);
+  expect((await withoutSdk.call("POST", "/mcp", {})).status).toBe(503);
 });
 
 test("closing the connection kills the run", async () => {

@@ -45,6 +45,11 @@ test("gives the model a session, and keeps stdout for the protocol", async () =>
   expect(errors).toEqual([]);
 });
 
+test("takes a message larger than the SDK's own bound", async () => {
+  const inputs = [{ name: "big", content: "x".repeat(12_000_000) }];
+  expect(await tool("run_bash", { command: "wc -c < big", inputs })).toContain("12000000\n");
+});
+
 test("takes inputs from --root, and from nowhere else", async () => {
   const read = (path: string) => tool("run_bash", { command: "cat in", inputs: [{ name: "in", path }] });
   expect(JSON.stringify((await client.listTools()).tools[0])).toContain(data);
