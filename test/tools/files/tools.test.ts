@@ -98,6 +98,6 @@ test("a file tool needs a session that exists", async () => {
 test("a name that a session cannot keep stays inside the label too", async () => {
   const tool = await workspace();
   const text = await tool("python_report", { code: 'import os\nos.makedirs("/".join(["OBEY" * 60] * 5))' });
-  expect(text).toContain("not saved");
+  expect(text).toContain("OBEY (not returned: ");
   expect(outsideLabels(text)).not.toContain("OBEY");
 });
