@@ -67,7 +67,9 @@ function toRequest(given: FusionRequest, profile: Profile): RunRequest {
     artifact_bytes: fetch_files.length > 0 ? undefined : 0,
   };
   const inputs = Object.entries(files).flatMap(([path, content]) =>
-    content === null ? [] : { name: checkName(posix.normalize(path), "files"), bytes: decodeBase64(content, "files") },
+    content === null
+      ? []
+      : { name: checkName(path && posix.normalize(path), "files"), bytes: decodeBase64(content, "files") },
   );
   const language = languageNamed(profile.language);
   return {

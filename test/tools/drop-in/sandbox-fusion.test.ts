@@ -61,6 +61,7 @@ test("a language that is not here is a SandboxError, and a bad request a 400", a
     status: 200,
     body: { status: "SandboxError", message: expect.stringMatching(/"cpp" is not supported.*python/) },
   });
+  expect((await send({ code: "1", files: { "": "" } })).body.error.message).toBe('files "" is empty.');
   for (const bad of [{ files: { "../a": "" } }, { files: { a: "!" } }, { run_timeout: 601 }, { run_timeout: 1e300 }]) {
     expect((await send({ code: "1", ...bad })).status).toBe(400);
   }
