@@ -1,10 +1,11 @@
 import { createRequire } from "node:module";
-import { type DestinationStream, destination, type Logger, pino, stdTimeFunctions } from "pino";
+import { type DestinationStream, type Logger, pino, stdTimeFunctions } from "pino";
 import type { Settings } from "./config/settings.js";
 
 type Redactor = (line: string) => string;
 
 const redactors = Symbol("redactors");
+const maxWaitingBytes = 4 * 1024 * 1024;
 
 /**
  * The service's log: JSON lines on stderr, made readable on a terminal. Never give it code, inputs or keys.
@@ -39,10 +40,18 @@ export function redactLog(log: Logger, redact: Redactor): void {
 }
 
 function standardError(format: Settings["log_format"]): DestinationStream {
-  if (format === "pretty" || (format === "auto" && process.stderr.isTTY)) {
-    const pretty: typeof import("pino-pretty") = createRequire(import.meta.url)("pino-pretty");
-    return pretty.build({ destination: 2, sync: true, singleLine: true, colorize: process.stderr.isTTY === true });
-  }
-  // A collector that stops reading must not stop the service: lines wait, and beyond this many bytes are dropped.
-  return destination({ dest: 2, sync: false, maxLength: 4 * 1024 * 1024 });
+  const readable = format === "pretty" || (format === "auto" && process.stderr.isTTY);
+  const render = readable ? prettyFormat() : (line: string) => line;
+  return {
+    write(line) {
+      // A collector that stops reading must not stop the service. pino's own destination retries for ever.
+      if (process.stderr.writableLength < maxWaitingBytes) process.stderr.write(render(line));
+    },
+  };
+}
+
+function prettyFormat(): (line: string) => string {
+  const pretty: typeof import("pino-pretty") = createRequire(import.meta.url)("pino-pretty");
+  const colorize = process.stderr.isTTY === true && process.stderr.hasColors();
+  return pretty.prettyFactory({ singleLine: true, colorize });
 }

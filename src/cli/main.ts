@@ -42,7 +42,8 @@ export async function main(argv: string[]): Promise<void> {
   for (const add of commands) add(program);
   // A reader such as `head` may leave early, or the terminal close. The command still has to clean up.
   process.stdout.on("error", ignoreClosedPipe);
-  process.stderr.on("error", ignoreClosedPipe);
+  // A full disk under the log must not end the service, and there is nowhere left to report it.
+  process.stderr.on("error", () => {});
   try {
     await program.parseAsync(argv);
   } catch (error) {

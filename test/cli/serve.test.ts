@@ -1,10 +1,13 @@
-import { cpSync, readFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, cpSync, existsSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { greeting } from "../../src/cli/greeting.js";
 import { packageRoot } from "../../src/package.js";
-import { fumehood, type ServiceProcess, spawnService, tempDir } from "../support/index.js";
+import { bin, cleanEnv, fumehood, type ServiceProcess, spawnService, tempDir } from "../support/index.js";
+import { rawConnection } from "../support/raw.js";
 
 const key = "the-api-key-of-this-test";
 const bash = (code) => ({ language: "bash", code });
@@ -73,15 +76,52 @@ test("refuses new runs while it drains, and answers those that outlast the grace
   expect((await service.child).exitCode).toBe(0);
 });
 
-test("gives a terminal the console's link", () => {
-  const text = greeting({
-    url: "http://127.0.0.1:1",
-    settings: { api_keys: [], keys: {} },
-    problem: null,
-    operatorKey: "a&b",
+/** For a service whose standard streams are the point of the test. */
+function serveUnder(launcher, options = {}) {
+  const flags = ["--port", "0", "--preload", "[]", "--state-dir", tempDir(), "--operator-key", "an&operator&key"];
+  const [file, ...args] = [...launcher, process.execPath, bin, "serve", ...flags];
+  const child = spawn(file, args, { env: cleanEnv(), ...options });
+  const exited = once(child, "exit");
+  onTestFinished(async () => {
+    child.kill();
+    await exited;
   });
-  expect(text).toContain("http://127.0.0.1:1/#key=a%26b");
+  const seen = { text: "" };
+  child.stdout.on("data", (chunk) => {
+    seen.text += chunk;
+  });
+  return { child, exited, seen };
+}
+
+test("on a terminal prints the console's link, and a readable log", async () => {
+  const onTerminal = `import os, pty, signal, sys
+pid, fd = pty.fork()
+if pid == 0: os.execv(sys.argv[1], sys.argv[1:])
+text = b""
+while b"#key=" not in text: text += os.read(fd, 4096)
+os.kill(pid, signal.SIGINT)
+print(text.decode(), "exit", os.waitpid(pid, 0)[1])`;
+  const { seen } = serveUnder(["python3", "-c", onTerminal]);
+  await expect.poll(() => seen.text).toMatch(/INFO.*listening.*:\d+\/#key=an%26operator%26key.*exit 0/s);
 });
+
+test.for(["nobody reads", "is on a full disk"])(
+  "serves and stops as usual with a log that %s",
+  async (fault, { skip }) => {
+    skip(fault !== "nobody reads" && !existsSync("/dev/full"), "this platform has no /dev/full");
+    const log = fault === "nobody reads" ? "pipe" : openSync("/dev/full", "w");
+    const { child, exited, seen } = serveUnder([], { stdio: ["ignore", "pipe", log] });
+    if (log !== "pipe") closeSync(log);
+    await expect.poll(() => seen.text).toContain("listening on");
+    const url = /listening on (\S+)/.exec(seen.text)[1];
+    const { head, seen: answers } = await rawConnection(url);
+    const requests = log === "pipe" ? 1500 : 5;
+    for (let n = 0; n < requests; n++) head("GET /nowhere", { "x-request-id": "x".repeat(128) });
+    await expect.poll(() => answers.text.split("HTTP/1.1 404").length - 1).toBe(requests);
+    child.kill("SIGTERM");
+    expect(await exited).toEqual([0, null]);
+  },
+);
 
 test.each([
   [["--queue", "many"], /^fumehood: --queue: queue must be a number\.$/],

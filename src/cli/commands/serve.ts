@@ -33,9 +33,14 @@ async function serve(settings: Settings): Promise<void> {
   try {
     const server = await startServer(engine);
     log.info({ url: server.url, pid: process.pid }, "listening");
+    const { problem } = engine.state();
+    if (problem !== null) {
+      const { sandboxHints } = await import("../../doctor/diagnose.js");
+      for (const hint of sandboxHints()) log.error(hint);
+    }
     // The link holds the operator key, so only a person at a terminal sees it.
     const operatorKey = process.stdout.isTTY ? engine.admin.operatorKey : undefined;
-    process.stdout.write(greeting({ url: server.url, settings, problem: engine.state().problem, operatorKey }));
+    process.stdout.write(greeting({ url: server.url, settings, problem, operatorKey }));
     await stopped;
     log.info("draining");
     await server.drain();
@@ -43,4 +48,6 @@ async function serve(settings: Settings): Promise<void> {
     await engine.close();
   }
   log.info("stopped");
+  // Log lines that nobody reads would keep the process alive.
+  setTimeout(() => process.exit(), 2000).unref();
 }

@@ -14,6 +14,11 @@ const sessionQuery = z.object({
   session: z.string().optional().describe("The session's id, where a load balancer can route by it."),
 });
 
+const codeOrCommand = [
+  { required: ["code"], properties: { code: { type: "string" } } },
+  { required: ["command"], properties: { command: { type: "array" } } },
+];
+
 const events = z.string().describe("Events `started` ({id}), `stdout` and `stderr` ({text}), then `result`.");
 
 /** Starting and cancelling runs. */
@@ -27,7 +32,7 @@ export const runRoutes: RouteGroup = (engine) => [
     description: "With `Accept: text/event-stream`, output arrives as it is written. Closing the connection cancels.",
     query: sessionQuery,
     body: {
-      "application/json": requestSchema.meta({ examples: [{ code: "print(6 * 7)" }] }),
+      "application/json": requestSchema.meta({ oneOf: codeOrCommand, examples: [{ code: "print(6 * 7)" }] }),
       "multipart/form-data": formSchema,
     },
     responses: {
