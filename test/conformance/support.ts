@@ -1,0 +1,32 @@
+import { afterAll, describe, expect, test } from "vitest";
+import { loadSettings } from "../../src/config/load.js";
+import { openLab } from "../../src/conformance/lab.js";
+import { guarantees, judge } from "../../src/conformance/suite.js";
+import { readRuntime } from "../../src/setup/runtime.js";
+import { runtimeEnv } from "../support/service.js";
+
+const { python, runtime_dir } = loadSettings({ flags: {}, env: runtimeEnv });
+
+export function labWith(settings, command = undefined) {
+  return openLab({
+    python: python ?? readRuntime(runtime_dir).python,
+    settings: { python, runtime_dir, ...settings },
+    command,
+  });
+}
+
+/** The same probes as `fumehood conformance`, a test each. */
+export async function testProbes(settings, wanted = /./) {
+  if (settings.warm && process.platform !== "linux") return void test.skip("only Linux has the warm path");
+  const lab = await labWith(settings);
+  afterAll(() => lab.close());
+  for (const { name, probes } of guarantees.filter(({ name }) => wanted.test(name))) {
+    describe(name, () => {
+      test.for(probes)("$id: $promise", async (probe, { skip }) => {
+        const { verdict, reason } = await judge(probe, lab);
+        if (verdict === "skipped") skip(reason);
+        expect({ verdict, reason }).toEqual({ verdict: "passed", reason: null });
+      });
+    });
+  }
+}

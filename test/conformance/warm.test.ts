@@ -1,0 +1,3 @@
+import { testProbes } from "./support.js";
+
+await testProbes({ warm: true });
