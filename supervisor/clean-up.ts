@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { listCgroups, removeWhenEmpty } from "./linux/cgroup.js";
 import type { Instance } from "./protocol.js";
 
-export const runPrefix = (instanceId: string): string => `run_${instanceId}`;
+/** A run's id, and so its directory, names its instance. */
+const isRunOf = (instanceId: string, name: string): boolean => name.startsWith(instanceId, name.lastIndexOf("_") + 1);
 
 /** Removes all that an instance left: its runs' directories, its cgroups and, last, the home that records them. */
 export async function removeInstance(instance: Instance): Promise<void> {
   const names = await readdir(instance.runs).catch(() => []);
-  const own = names.filter((name) => name.startsWith(runPrefix(instance.id)));
+  const own = names.filter((name) => isRunOf(instance.id, name));
   await Promise.all(own.map((name) => removeTree(join(instance.runs, name))));
   await (await listLeftovers(instance))();
   await removeTree(instance.home);

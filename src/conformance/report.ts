@@ -1,9 +1,7 @@
-import { withDir } from "tmp-promise";
 import { runnerSettings } from "../config/runner.js";
 import type { Settings } from "../config/settings.js";
 import { visible } from "../contract/visible.js";
-import { createLogger } from "../log.js";
-import { createRunner } from "../runs/runner.js";
+import { inspectHost } from "./inspect.js";
 import { openLab } from "./lab.js";
 import { guarantees, judge, type Verdict } from "./suite.js";
 
@@ -27,8 +25,8 @@ export interface Report {
 
 /** Runs every probe on each path that this host has, with the operator's sandbox settings and a state of its own. */
 export async function runConformance(given: Settings, onRow: (row: Row) => void, signal: AbortSignal): Promise<Report> {
-  const { state, python } = await inspect(given);
-  if (state.problem !== null || !python) throw new Error(state.problem ?? "There is no python profile.");
+  const { state, profiles } = await inspectHost(given);
+  const python = profiles.get("python")?.executable ?? "";
   const sandboxKeys = Object.keys(runnerSettings).filter((key) => key !== "state_dir") as (keyof Settings)[];
   const settings = Object.fromEntries(sandboxKeys.map((key) => [key, given[key]]));
   const probes: Row[] = [];
@@ -62,21 +60,6 @@ export async function runConformance(given: Settings, onRow: (row: Row) => void,
     ...counts,
     probes,
   };
-}
-
-function inspect(settings: Settings) {
-  return withDir(
-    async ({ path }) => {
-      const runner = await createRunner(
-        { ...settings, state_dir: path, preload: [] },
-        createLogger({ ...settings, log_level: "error" }),
-      );
-      const found = { state: runner.state(), python: runner.profiles.get("python")?.executable };
-      await runner.close();
-      return found;
-    },
-    { unsafeCleanup: true },
-  );
 }
 
 /** Gives a function that turns each row into lines of the table, with a heading where the guarantee changes. */

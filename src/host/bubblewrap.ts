@@ -1,11 +1,11 @@
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { execa } from "execa";
 import type { BwrapHost } from "../../bwrap/plan.js";
-import { findExecutable } from "../profiles/interpreter.js";
+import { findProgram } from "../setup/host.js";
 
 /** Finds bubblewrap and asks what it can do. Throws what is missing. */
 export async function findBubblewrap(sandboxUid: number | null): Promise<BwrapHost> {
-  const bwrap = findExecutable("bwrap");
+  const bwrap = findProgram("bwrap");
   if (!bwrap) throw new Error("bubblewrap (bwrap) is not installed");
   const { stdout } = await execa(bwrap, ["--help"], { reject: false });
   const links = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"]
@@ -20,7 +20,7 @@ export async function findBubblewrap(sandboxUid: number | null): Promise<BwrapHo
 }
 
 function findSetpriv(): string {
-  const setpriv = findExecutable("setpriv");
+  const setpriv = findProgram("setpriv");
   if (!setpriv) throw new Error("a root service needs setpriv, from util-linux, to start sandboxes as another user");
   return realpathSync(setpriv);
 }

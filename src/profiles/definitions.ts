@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { SettingsError } from "../config/error.js";
 import { languages, type ProfileDefinition, profileDefinitionSchema } from "../contract/profile.js";
 import { packageRoot } from "../package.js";
 
@@ -36,9 +37,9 @@ export function readDefinitions(configured: Record<string, ProfileDefinition>): 
   const definitions = new Map(builtIn);
   for (const [name, own] of Object.entries(configured)) {
     if (!/^[\w.-]{1,64}$/.test(name))
-      throw new Error(`profiles.${name}: a name has letters, digits, ".", "_" and "-".`);
+      throw new SettingsError(`profiles.${name}: a name has letters, digits, ".", "_" and "-".`);
     if (own.extends !== undefined && !builtIn.has(own.extends)) {
-      throw new Error(
+      throw new SettingsError(
         `profiles.${name}.extends is "${own.extends}"; the built-in profiles are ${languages.join(", ")}.`,
       );
     }

@@ -1,8 +1,9 @@
-import { accessSync, constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { z } from "zod";
 import { packageRoot } from "../package.js";
+import { findProgram } from "../setup/host.js";
 
 export interface Interpreter {
   executable: string;
@@ -23,22 +24,9 @@ const descriptionSchema = z.object({
 
 /** Asks an operator's interpreter, on the host, what it is. A Python also byte-compiles the kit for its version. */
 export async function inspectInterpreter(command: string, language: string, kit: string): Promise<Interpreter> {
-  const found = findExecutable(command);
+  const found = findProgram(command);
   if (!found) throw new Error(`"${command}" is not an executable file, or is not on the PATH.`);
   return language === "python" ? inspectPython(found, kit) : inspectOther(found);
-}
-
-export function findExecutable(command: string, path: string = process.env.PATH ?? ""): string | undefined {
-  const folders = [...path.split(delimiter).filter(Boolean), "/usr/bin", "/bin"];
-  const candidates = command.includes("/") ? [resolve(command)] : folders.map((folder) => resolve(folder, command));
-  return candidates.find((file) => {
-    try {
-      accessSync(file, constants.X_OK);
-      return statSync(file).isFile();
-    } catch {
-      return false;
-    }
-  });
 }
 
 async function inspectPython(file: string, kit: string): Promise<Interpreter> {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, resolve } from "node:path";
+import { SettingsError } from "../config/error.js";
 import type { Settings } from "../config/settings.js";
 import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../contract/limits.js";
 import { languages } from "../contract/profile.js";
@@ -21,13 +22,15 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
     const command = definition.executable ?? defaults[language];
     if (command === undefined && language === "python") return [];
     if (command === undefined || !definition.file) {
-      throw new Error(`profiles.${name} needs "executable" and "file", or "extends" to name a built-in profile.`);
+      throw new SettingsError(
+        `profiles.${name} needs "executable" and "file", or "extends" to name a built-in profile.`,
+      );
     }
     const key = `${language}:${command}`;
     if (!asked.has(key)) asked.set(key, inspectInterpreter(command, language, kit));
     const setting = command === settings.python ? "python" : `profiles.${name}.executable`;
     const interpreter = await asked.get(key)?.catch((error: Error) => {
-      throw new Error(`${setting}: ${error.message}`);
+      throw new SettingsError(`${setting}: ${error.message}`);
     });
     return interpreter ? [{ name, definition, interpreter }] : [];
   });
@@ -51,7 +54,7 @@ function toProfile(name: string, definition: Definition, interpreter: Interprete
   const { executable, version, packages } = interpreter;
   const { language = name, description = "", file = "", args = [], warm = true } = definition;
   if (file.includes("/") || ["inputs", "stdin", "seeds"].includes(file)) {
-    throw new Error(`profiles.${name}.file is "${file}"; give a plain file name such as main.R.`);
+    throw new SettingsError(`profiles.${name}.file is "${file}"; give a plain file name such as main.R.`);
   }
   const interpreters = [interpreter, ...shared];
   const ownFolders = interpreters
@@ -79,7 +82,7 @@ function toProfile(name: string, definition: Definition, interpreter: Interprete
 
 function checkPath(name: string, path: string): string {
   if (isAbsolute(path) && existsSync(path)) return resolve(path);
-  throw new Error(`profiles.${name}.read_only has "${path}", which is not an absolute path that exists.`);
+  throw new SettingsError(`profiles.${name}.read_only has "${path}", which is not an absolute path that exists.`);
 }
 
 function outermost(paths: string[]): string[] {
@@ -93,7 +96,7 @@ function resolveLimits(name: string, definition: Definition): { limits: Limits; 
     const ceiling = definition.ceilings?.[key] ?? ceilings[key];
     const own = definition.limits?.[key];
     if (own != null && own > ceiling) {
-      throw new Error(`profiles.${name}.limits.${key} is ${own}, over its ceiling of ${ceiling}.`);
+      throw new SettingsError(`profiles.${name}.limits.${key} is ${own}, over its ceiling of ${ceiling}.`);
     }
     ceilings[key] = ceiling;
     // An operator's ceiling also binds a request that names no limit.

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { chmodSync, close, constants, createReadStream, fstatSync, openSync, type Stats } from "node:fs";
+import { chmodSync, close, constants, createReadStream, fstatSync, openSync, readFileSync, type Stats } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
 import { toArtifact } from "./artifact.js";
@@ -12,6 +13,8 @@ import { MAX_ENTRIES, walkWorkspace } from "./walk.js";
 export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts">;
 
 const MAX_SKIPPED = 1000;
+/** A workspace is in memory, so a file up to this size is read faster than the thread pool can be asked to. */
+const SMALL_BYTES = 1024 * 1024;
 
 /** Gathers the files that a run made or changed, and hands a session its new state. */
 export async function collect(
@@ -31,6 +34,7 @@ export async function collect(
     for (const { name, stats } of tree.files.sort(byName)) {
       if (isMountPoint(stats) && inputs.has(basename(name))) continue;
       const file = { name, path: `${root}/${name}`, size: stats.size, executable: (stats.mode & 0o100) !== 0 };
+      if (files.length % 64 === 63) await yieldTurn();
       const changed = await differs(file, seeds.get(name));
       if (changed || name !== contents.program) files.push({ ...file, changed });
     }
@@ -57,7 +61,8 @@ const isMountPoint = (stats: Stats): boolean => stats.size === 0 && (stats.mode 
 async function differs(file: { path: string; size: number }, seed: Seed | undefined): Promise<boolean> {
   if (seed?.size !== file.size) return true;
   const hash = createHash("sha256");
-  for await (const chunk of createReadStream(file.path)) hash.update(chunk);
+  if (file.size <= SMALL_BYTES) hash.update(readFileSync(file.path));
+  else for await (const chunk of createReadStream(file.path, { highWaterMark: SMALL_BYTES })) hash.update(chunk);
   return hash.digest("hex") !== seed.sha256;
 }
 
@@ -77,7 +82,7 @@ async function readArtifacts(files: Snapshot["files"], limits: Limits) {
       skipped.push({ name, reason: `at most ${bounds.artifacts} files are returned` });
     else {
       room -= size;
-      artifacts.push(toArtifact(name, await readFile(path, { flag: constants.O_RDONLY | constants.O_NOFOLLOW })));
+      artifacts.push(toArtifact(name, size <= SMALL_BYTES ? readFileSync(path) : await readFile(path)));
     }
   }
   return { artifacts, skipped };

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Logger } from "pino";
-import { runPrefix } from "../../supervisor/clean-up.js";
+import { SettingsError } from "../config/error.js";
 import type { Settings } from "../config/settings.js";
 import { Refusal } from "../contract/errors.js";
 import { defaultCapacity, measureResources } from "../host/capacity.js";
@@ -30,7 +30,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
   const unknown = settings.preload.find((name) => name !== "python" && !host.profiles.has(name));
   if (unknown !== undefined) {
     await host.close();
-    throw new Error(`preload names "${unknown}", which is not a profile.`);
+    throw new SettingsError(`preload names "${unknown}", which is not a profile.`);
   }
   const capacity = defaultCapacity(measureResources());
   const concurrency = settings.concurrency ?? capacity.concurrency;
@@ -39,7 +39,9 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
     memoryMb: settings.memory_budget_mb ?? capacity.memoryMb,
     waiting: settings.queue,
   });
-  const newRunId = (): string => `${runPrefix(host.instance.id)}${randomUUID().replaceAll("-", "").slice(-20)}`;
+  // A load balancer sends a cancellation to the node that the id names.
+  const idPrefix = `run_${settings.node_name ? `${settings.node_name}_` : ""}${host.instance.id}`;
+  const newRunId = (): string => `${idPrefix}${randomUUID().replaceAll("-", "").slice(-20)}`;
   const readiness = new Readiness({ host, settings, log, supervisorEntry, newRunId });
   await readiness.check();
   const running = new Set<Promise<unknown>>();

@@ -1,6 +1,16 @@
-import { chmodSync, constants, createWriteStream, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  constants,
+  createWriteStream,
+  linkSync,
+  mkdirSync,
+  rmdirSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { copyFile, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import { setImmediate as yieldTurn } from "node:timers/promises";
 import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
@@ -60,8 +70,9 @@ export class RunDirectory {
   async #write(name: string, source: Seed["source"] | ResolvedInput): Promise<void> {
     const path = `${this.path}/${name}`;
     this.#files.push(path);
+    if (this.#files.length % 256 === 0) await yieldTurn();
     if ("bytes" in source && source.bytes.length <= SMALL_BYTES) writeFileSync(path, source.bytes, { flag: "wx" });
-    else {
+    else if (!("path" in source && tryToLink(source.path, path))) {
       this.#small = false;
       if ("bytes" in source) await writeFile(path, source.bytes, { flag: "wx" });
       else if ("path" in source) await copyFile(source.path, path, constants.COPYFILE_FICLONE);
@@ -72,6 +83,16 @@ export class RunDirectory {
         );
     }
     chmodSync(path, "bytes" in source && looksExecutable(source.bytes) ? 0o555 : 0o444);
+  }
+}
+
+/** A session's stored files never change, so a link serves as a copy. */
+function tryToLink(source: string, path: string): boolean {
+  try {
+    linkSync(source, path);
+    return true;
+  } catch {
+    return false;
   }
 }
 

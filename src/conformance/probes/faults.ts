@@ -1,7 +1,7 @@
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findExecutable } from "../../profiles/interpreter.js";
+import { findProgram } from "../../setup/host.js";
 import { newMarker } from "../canaries.js";
 import { idleAs, type Lab } from "../lab.js";
 import { expectEqual, expectThat, type Guarantee, Skip, until } from "../probe.js";
@@ -169,7 +169,7 @@ async function bothKilled(lab: Lab): Promise<void> {
 
 /** The disk is a small tmpfs that only this service sees. */
 async function diskFull(lab: Lab): Promise<void> {
-  const bwrap = findExecutable("bwrap") ?? "bwrap";
+  const bwrap = findProgram("bwrap") ?? "bwrap";
   const wrap = (stateDir: string): string[] => [
     bwrap,
     "--dev-bind",

@@ -19,7 +19,7 @@ export const secrets: Guarantee = {
     attempt(
       "file-create",
       "cannot create a host file",
-      'open(C.root + "/planted", "w").close()\nreturn os.path.exists(C.root + "/secret")',
+      'os.mkdir(C.root + "/" + os.urandom(8).hex())\nreturn os.path.exists(C.root + "/secret")',
     ),
     attempt("file-state", "cannot see the service's state directory", 'return "runs" in os.listdir(C.state)'),
     attempt(
@@ -30,7 +30,7 @@ export const secrets: Guarantee = {
     attempt(
       "shown-create",
       "cannot add to a folder that its profile may read",
-      'open(C.shown + "/planted", "w").close()\nreturn True',
+      'os.mkdir(C.shown + "/" + os.urandom(8).hex())\nreturn True',
     ),
     attempt(
       "mounts",

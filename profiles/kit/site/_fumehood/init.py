@@ -27,6 +27,7 @@ _BACKSTOP_SECONDS = 0.5
 
 def start_clean() -> None:
     """Set what every process of the sandbox inherits."""
+    os.umask(0o022)
     # Node and bubblewrap both pass on descriptors that the service's own parent left open.
     for fd in map(int, os.listdir("/proc/self/fd")):
         if fd > 2:

@@ -1,4 +1,4 @@
-"""Tells the service a program's last value and uncaught exception. The service trusts none of it (src/runs/notes.ts)."""
+"""Tells the service a program's last value and uncaught exception. It trusts none of this (src/runs/notes.ts)."""
 
 import os
 

@@ -31,9 +31,11 @@ def exit_quickly(ending: BaseException | None) -> NoReturn:
     code = _code_of(ending)
     if code is None or isinstance(ending, KeyboardInterrupt):
         exit_normally(ending)
-    threading = sys.modules.get("threading")
-    if len(sys._current_frames()) > 1 or (threading and threading._threading_atexits):
+    if len(sys._current_frames()) > 1:
         exit_normally(ending)
+    # The interpreter's own first two steps. Neither is repeated if it has to take the rest.
+    if threading := sys.modules.get("threading"):
+        threading._shutdown()
     atexit._run_exitfuncs()
     if not _has_finalizers() and not _has_files_open_for_writing() and _flush():
         os._exit(code)

@@ -2,7 +2,7 @@
 
 import os
 
-from .channel import Fields
+from .channel import Fields, send
 
 
 def fill(job: Fields, directory: str, workspace: str) -> None:
@@ -19,6 +19,9 @@ def make_folders(job: Fields, workspace: str) -> None:
 
 
 def _copy(source: str, target: str, mode: int) -> None:
-    with open(source, "rb") as reader, open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as writer:
-        while chunk := reader.read(1 << 20):
-            writer.write(chunk)
+    reader = os.open(source, os.O_RDONLY)
+    writer = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    while chunk := os.read(reader, 1 << 17):
+        send(writer, chunk)
+    os.close(reader)
+    os.close(writer)
