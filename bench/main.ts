@@ -1,0 +1,52 @@
+/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload]]`. Linux only. */
+
+import { availableParallelism, cpus, release } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { withDir } from "tmp-promise";
+import { loadSettings } from "../src/config/load.js";
+import { inspectHost } from "../src/conformance/inspect.js";
+import { type Service, startService } from "../src/conformance/service.js";
+import { measureFootprint } from "./footprint.js";
+import { measureOverload } from "./overload.js";
+import { measureLatency, measureThroughput } from "./speed.js";
+
+const parts = ["footprint", "latency", "throughput", "overload"];
+const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
+const unknown = positionals.find((part) => !parts.includes(part));
+if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
+const wanted = (part: string): boolean => positionals.length === 0 || positionals.includes(part);
+const scale = values.quick ? 0.2 : 1;
+
+const given = loadSettings({ flags: {}, env: process.env });
+const { runtime_dir, python, cgroups } = given;
+const { state, profiles } = await inspectHost(given);
+const user = process.getuid?.() === 0 ? "root" : "an ordinary user";
+console.log(
+  `${availableParallelism()} × ${cpus()[0]?.model}, Linux ${release()}, as ${user}, limits by ${state.memory}`,
+);
+console.log(
+  `Node ${process.version}, Python ${profiles.get("python")?.info.version}, pandas ${profiles.get("python")?.info.packages.pandas}`,
+);
+
+/** Each part gets a new service with the default settings, audit log included. */
+async function withService(warm: boolean, use: (service: Service) => Promise<void>): Promise<void> {
+  const service = await startService({ settings: { runtime_dir, python, cgroups, warm } });
+  await use(service).finally(service.close);
+}
+
+await withDir(
+  async ({ path }) => {
+    const machine = { profiles, scratch: path, fontCacheDir: join(path, "fonts") };
+    if (wanted("footprint")) await withService(true, measureFootprint);
+    await withService(true, (warm) =>
+      withService(false, async (cold) => {
+        const urls = { warm: warm.url, cold: cold.url };
+        if (wanted("throughput")) await measureThroughput(machine, urls, scale);
+        if (wanted("latency")) await measureLatency(machine, urls, scale);
+      }),
+    );
+    if (wanted("overload")) await withService(true, (service) => measureOverload(service, scale));
+  },
+  { unsafeCleanup: true },
+);

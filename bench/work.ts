@@ -1,0 +1,59 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { packageRoot } from "../src/package.js";
+
+export interface Work {
+  name: string;
+  language: "python" | "node";
+  code: string;
+  inputs: { name: string; content: string }[];
+  stdout: string;
+  /** A PNG that it must make. */
+  chart?: string;
+}
+
+const sales = { name: "sales.csv", content: readFileSync(join(packageRoot, "examples", "sales", "sales.csv"), "utf8") };
+
+function totalsByRegion(): string {
+  const totals: Record<string, number> = {};
+  for (const [, region = "", , , revenue] of sales.content
+    .trim()
+    .split("\n")
+    .slice(1)
+    .map((row) => row.split(","))) {
+    totals[region] = (totals[region] ?? 0) + Number(revenue);
+  }
+  return JSON.stringify(totals, Object.keys(totals).sort());
+}
+
+export const report: Work = {
+  name: "group-by and bar chart",
+  language: "python",
+  code: `import pandas as pd
+import matplotlib.pyplot as plt
+totals = pd.read_csv("sales.csv").groupby("region").revenue.sum()
+totals.plot.bar()
+plt.savefig("chart.png")
+plt.close()
+print(totals.to_json())
+`,
+  inputs: [sales],
+  stdout: `${totalsByRegion()}\n`,
+  chart: "chart.png",
+};
+
+export const printOne: Work = { name: "print(1)", language: "python", code: "print(1)\n", inputs: [], stdout: "1\n" };
+export const printWithInput: Work = { ...printOne, name: "print(1) with an input", inputs: [sales] };
+export const logOne: Work = {
+  name: "console.log(1)",
+  language: "node",
+  code: "console.log(1)\n",
+  inputs: [],
+  stdout: "1\n",
+};
+
+export function checkAnswer(work: Work, contender: string, stdout: string, chart: Buffer | undefined): void {
+  if (stdout !== work.stdout)
+    throw new Error(`${contender} answered ${JSON.stringify(stdout.slice(-400))} to ${work.name}`);
+  if (work.chart && chart?.toString("latin1", 1, 4) !== "PNG") throw new Error(`${contender} made no chart`);
+}
