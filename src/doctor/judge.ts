@@ -21,7 +21,7 @@ export interface Report {
   host: { platform: string; kernel: string; node: string; root: boolean; container: string | null };
   /** Null when no sandbox starts. */
   isolation: { backend: RunnerState["backend"]; memory: RunnerState["memory"]; warm: boolean } | null;
-  concurrency: number;
+  concurrency: number | null;
   /** How many of the host's variables look like secrets. */
   secret_variables: number;
   checks: Check[];
@@ -44,8 +44,8 @@ export function judge(seen: Observation): Report {
   const works = state.problem === null;
   const checks = [
     ...sandbox(seen),
-    ...(works ? [limits(seen), warmth(seen), ...trials(seen)] : []),
-    python(seen),
+    ...(works ? [limits(state, seen), warmth(state, seen), ...trials(seen)] : []),
+    ...python(seen),
     font(seen),
     ...secrets(seen),
   ];
@@ -55,7 +55,7 @@ export function judge(seen: Observation): Report {
     version,
     host: { platform, kernel: release(), node: process.versions.node, root, container },
     isolation: works ? { backend: state.backend, memory: state.memory, warm: state.warm.enabled } : null,
-    concurrency: state.concurrency,
+    concurrency: works ? state.concurrency : null,
     secret_variables: seen.secretVariables,
     checks,
     profiles: Object.fromEntries(
@@ -75,7 +75,7 @@ function sandbox({ state, facts }: Observation): Check[] {
   return [check("sandbox", "fail", state.problem.replace(/ Run `fumehood doctor`.*/, "")), ...causes, ...caveats];
 }
 
-function limits({ state: { cgroups }, facts, settings }: Observation): Check {
+function limits({ cgroups }: RunnerState, { facts, settings }: Observation): Check {
   if (cgroups.version !== null) {
     return check("limits", "ok", `The kernel holds each run to its limits, in a cgroup (v${cgroups.version}).`);
   }
@@ -86,7 +86,7 @@ function limits({ state: { cgroups }, facts, settings }: Observation): Check {
   return check("limits", "warn", detail, canDelegate ? delegate : null);
 }
 
-function warmth({ state: { warm }, settings, facts }: Observation): Check {
+function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check {
   if (warm.enabled) return check("warm", "ok", "Runs fork from a warm template.");
   const detail = `Each run starts cold, which is as safe and slower: ${warm.reason}.`;
   return check("warm", "warn", detail, settings.warm || facts.platform !== "linux" ? null : "fumehood serve --warm on");
@@ -102,16 +102,17 @@ function trials({ profiles, trials }: Observation): Check[] {
   });
 }
 
-function python({ runtime, settings, profiles }: Observation): Check {
+function python({ runtime, settings, profiles }: Observation): Check[] {
   const profile = profiles.find(({ name }) => name === "python");
   if (!runtime && settings.python === undefined) {
-    return check("packages", "warn", `Set-up has not run: ${settings.runtime_dir} has no runtime.`, "fumehood setup");
+    return [check("packages", "warn", `Set-up has not run: ${settings.runtime_dir} has no runtime.`, "fumehood setup")];
   }
-  const installed = Object.keys(profile?.info.packages ?? {}).map((name) => name.toLowerCase());
+  if (!profile) return [];
+  const installed = Object.keys(profile.info.packages).map((name) => name.toLowerCase());
   const lacks = stackPackages.filter((name) => !installed.includes(name));
-  if (lacks.length === 0) return check("packages", "ok", `Python has ${stackPackages.join(", ")}.`);
+  if (lacks.length === 0) return [check("packages", "ok", `Python has ${stackPackages.join(", ")}.`)];
   const fix = settings.python ? `${settings.python} -m pip install ${lacks.join(" ")}` : "fumehood setup --force";
-  return check("packages", "warn", `Python lacks ${lacks.join(", ")}.`, fix);
+  return [check("packages", "warn", `Python lacks ${lacks.join(", ")}.`, fix)];
 }
 
 function font({ facts: { hasCjkFont, manager, root } }: Observation): Check {

@@ -14,7 +14,7 @@ export interface Observation {
   settings: Pick<Settings, "python" | "warm" | "cgroups" | "runtime_dir">;
   facts: HostFacts;
   runtime: Runtime | null;
-  state: RunnerState;
+  state: (RunnerState & { problem: null }) | { problem: string };
   profiles: Profile[];
   /** For each profile that was tried: null, or how its run went wrong. */
   trials: Record<string, string | null>;
@@ -36,34 +36,42 @@ const trialPrograms: Record<string, string> = {
  * @example
  * const report = judge(await observe(settings));
  */
-export function observe(settings: Settings, signal?: AbortSignal): Promise<Observation> {
-  return withDir(
-    async ({ path }) => {
-      const log = createLogger({ log_level: "silent", log_format: "json" });
-      const runner = await createRunner({ ...settings, state_dir: path, preload: [] }, log);
-      try {
-        const profiles = [...runner.profiles.values()];
-        const trials: Observation["trials"] = {};
-        for (const { name, language } of runner.state().problem === null ? profiles : []) {
-          const code = trialPrograms[language];
-          if (code) trials[name] = await tryProfile(runner, name, code, signal);
-        }
-        return {
-          settings,
-          profiles,
-          trials,
-          facts: gatherFacts(),
-          runtime: readRuntime(settings.runtime_dir),
-          state: runner.state(),
-          exposures: findExposures(settings, profiles),
-          secretVariables: secretVariables(process.env).length,
-        };
-      } finally {
-        await runner.close();
-      }
-    },
-    { prefix: "fumehood-doctor-", unsafeCleanup: true },
-  );
+export async function observe(settings: Settings, signal?: AbortSignal): Promise<Observation> {
+  const tried = await withDir(({ path }) => tryRunner({ ...settings, state_dir: path, preload: [] }, signal), {
+    prefix: "fumehood-doctor-",
+    unsafeCleanup: true,
+  }).catch((error: Error) => ({
+    state: { problem: `The service cannot start: ${error.message}` },
+    profiles: [],
+    trials: {},
+  }));
+  return {
+    ...tried,
+    settings,
+    facts: gatherFacts(),
+    runtime: readRuntime(settings.runtime_dir),
+    exposures: findExposures(settings, tried.profiles),
+    secretVariables: secretVariables(process.env).length,
+  };
+}
+
+async function tryRunner(
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<Pick<Observation, "state" | "profiles" | "trials">> {
+  const runner = await createRunner(settings, createLogger({ log_level: "silent", log_format: "json" }));
+  try {
+    const profiles = [...runner.profiles.values()];
+    const trials: Observation["trials"] = {};
+    for (const { name, language } of runner.state().problem === null ? profiles : []) {
+      const code = trialPrograms[language];
+      if (code) trials[name] = await tryProfile(runner, name, code, signal);
+    }
+    const { problem, ...state } = runner.state();
+    return { state: problem === null ? { ...state, problem } : { problem }, profiles, trials };
+  } finally {
+    await runner.close();
+  }
 }
 
 async function tryProfile(runner: Runner, profile: string, code: string, signal?: AbortSignal): Promise<string | null> {

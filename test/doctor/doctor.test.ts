@@ -55,6 +55,12 @@ test("before set-up it fails, claims no isolation, and names the command", async
   expect(JSON.parse(stdout).checks).toContainEqual(expect.objectContaining({ fix: "fumehood setup" }));
 });
 
+test("what would stop the service from starting is a failed check, not a crash", async () => {
+  const { exitCode, stdout } = await fumehood(["doctor", "--json", "--python", join(tempDir(), "absent")]);
+  expect(exitCode).toBe(1);
+  expect(JSON.parse(stdout).checks[0]).toMatchObject({ status: "fail", detail: expect.stringContaining("absent") });
+});
+
 test("on macOS it says that Seatbelt has not yet run on a Mac", () => {
   const seen = {
     settings: { warm: true, cgroups: true, runtime_dir: "/none" },
