@@ -18,7 +18,7 @@ check_command() { # The bin, and the package's folder.
   service=$!
   until url=$(grep -so -m1 'http://127[0-9.:]*$' "$log"); do kill -0 "$service" && sleep 0.2 || return 1; done
   node "$root/scripts/try-service.js" "$url" key-of-this-check "$2/examples/sales"
-  curl -fsS "$url/" | grep -o '"console/[^"]*' | while read -r asset; do
+  curl -sS "$url/" | grep -o '"console/[^"]*' | while read -r asset; do
     curl -fsS -o /dev/null "$url/${asset#\"}"
   done
   kill "$service"
