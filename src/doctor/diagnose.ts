@@ -75,7 +75,7 @@ function inContainer(facts: HostFacts): (Finding | false)[] {
       },
     // A filter answers EPERM or ENOSYS. AppArmor answers EACCES.
     facts.underSeccomp &&
-      /No permissions to creat|Creating new namespace|hostname|pivot_root|slave: Operation not/i.test(error) && {
+      /No permissions to creat|(namespace|hostname|pivot_root|slave).*: (Operation|Function) not/.test(error) && {
         cause: "The container's seccomp profile refuses the calls that build a sandbox.",
         fix: option(
           "--security-opt seccomp=deploy/container/seccomp.json",

@@ -45,9 +45,19 @@ test("Docker's defaults get every missing option at once", () => {
   ]);
 });
 
-test("an option that was given is not asked for again", () => {
-  const rest = { ...docker, namespaceError: "bwrap: Failed to make / slave: Permission denied", coveredProc: [] };
-  expect(fixes(rest)).toEqual(["--security-opt apparmor=fumehood-container"]);
+test.each(["Failed to make / slave", "Creating new namespace failed"])(
+  "seccomp is not blamed for AppArmor's %s",
+  (what) => {
+    const rest = { ...docker, namespaceError: `bwrap: ${what}: Permission denied`, coveredProc: [] };
+    expect(fixes(rest)).toEqual(["--security-opt apparmor=fumehood-container"]);
+  },
+);
+
+test("podman's default filter is recognised, though it allows namespaces", () => {
+  const namespaceError = "bwrap: Can't set hostname to trial: Operation not permitted";
+  expect(fixes({ container: "podman", underSeccomp: true, namespaceError })).toEqual([
+    expect.stringContaining("seccomp="),
+  ]);
 });
 
 test("podman and Kubernetes are answered in their own terms", () => {
