@@ -9,9 +9,10 @@ type TimedApproval = Approval & { leftMs: number };
 /** The requests that wait for the operator, oldest first, so that a new one moves no button. */
 export function createApprovals(act: Act): (overview: Overview) => void {
   const showCards = liveList<TimedApproval>(byId("approval-list"), (approval) => createCard(approval, act));
-  return ({ approvals, now }) => {
+  return ({ approvals, waiting, now }) => {
     showCards(approvals.map((each) => ({ ...each, leftMs: Date.parse(each.expires_at) - Date.parse(now) })));
-    setText(byId("approval-count"), approvals.length > 0 ? `${approvals.length} waiting` : "");
+    const shown = approvals.length < waiting ? `, the oldest ${approvals.length} shown` : "";
+    setText(byId("approval-count"), waiting > 0 ? `${waiting} waiting${shown}` : "");
     byId("no-approvals").hidden = approvals.length > 0;
   };
 }
@@ -20,6 +21,14 @@ function createCard(approval: TimedApproval, act: Act): Row<TimedApproval> {
   const { id, action, destructive, caller, session, reason, detail } = approval;
   const answer = (decision: string) => () => act("POST", `admin/approvals/${encodeURIComponent(id)}`, { decision });
   const left = el("span", { class: "note" });
+  const text = el("pre", {}, ...spelledOut(detail));
+  const more = el("p", { class: "more", hidden: "" }, "This is longer than its box. Scroll to read all of it.");
+  // Scroll bars can be invisible, and what is approved must not hide below a run of blank lines.
+  const watcher = new ResizeObserver(() => {
+    more.hidden = text.scrollHeight <= text.clientHeight;
+    if (!text.isConnected) watcher.disconnect();
+  });
+  watcher.observe(text);
   const element = el(
     "li",
     { class: "approval" },
@@ -31,8 +40,8 @@ function createCard(approval: TimedApproval, act: Act): Row<TimedApproval> {
       el("span", { class: "note" }, session ? `${caller} · ${session}` : caller),
     ),
     el("p", {}, ...spelledOut(reason)),
-    // Shown whole, never in a scrolling box: what is approved must not hide below a run of blank lines.
-    el("pre", {}, ...spelledOut(detail)),
+    text,
+    more,
     el(
       "div",
       { class: "answers" },

@@ -1,5 +1,7 @@
 type Child = Node | string | null | false;
 
+const mostMarks = 200;
+
 /** Builds an element. Strings become text nodes: nothing in the console ever parses markup. */
 export function el<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -41,10 +43,16 @@ export function setText(element: Element, text: string): void {
 
 /** Somebody else's text, with the characters that could hide or reorder a part of it spelled out. */
 export function spelledOut(text: string): Child[] {
-  return text.split(/((?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u).map((part, index) => {
-    if (index % 2 === 0) return part;
-    return el("mark", {}, `U+${part.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`);
-  });
+  const parts = text
+    .split(/((?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u)
+    .map((part, index) => (index % 2 === 0 ? part : codePoint(part)));
+  // An element for each of a great many would freeze the page, so the rest are spelled out unmarked.
+  const marked = parts.slice(0, 2 * mostMarks).map((part, index) => (index % 2 === 0 ? part : el("mark", {}, part)));
+  return [...marked, parts.slice(2 * mostMarks).join("")];
+}
+
+function codePoint(character: string): string {
+  return `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
 }
 
 export interface Row<Item> {

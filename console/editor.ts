@@ -33,6 +33,8 @@ export function createEditor(onEdit: (code: string) => void) {
     else if (event.key === "[" && command) changeLines(area, (line) => line.replace(/^(?: {1,4}|\t)/, ""));
     else return;
     event.preventDefault();
+    // The browser follows the caret only through edits of its own.
+    copy.children[area.value.slice(0, area.selectionEnd).split("\n").length - 1]?.scrollIntoView({ block: "nearest" });
   });
 
   return {

@@ -19,14 +19,14 @@ export function createHeader(act: Act) {
   });
 
   return {
-    show({ problem, kill_switch, running, queued, concurrency, approvals }: Overview): void {
+    show({ problem, kill_switch, running, queued, concurrency, waiting }: Overview): void {
       toggle.setAttribute("aria-checked", String(kill_switch));
       showHealth(kill_switch ? "Stopped" : problem ? "Unavailable" : "Ready", problem);
       setText(byId("load-running"), `${running} of ${concurrency}`);
       setText(byId("load-queued"), String(queued));
-      setText(byId("load-waiting"), String(approvals.length));
-      byId("waiting-link").hidden = approvals.length === 0;
-      document.title = `${approvals.length > 0 ? `(${approvals.length}) ` : ""}fumehood console`;
+      setText(byId("load-waiting"), String(waiting));
+      byId("waiting-link").hidden = waiting === 0;
+      document.title = `${waiting > 0 ? `(${waiting}) ` : ""}fumehood console`;
     },
     showUnreachable(why: string): void {
       showHealth("Offline", `${why} This page shows what it last knew, and keeps trying.`);

@@ -98,7 +98,11 @@ export function startPlayground(api: Api, { profiles, example, body_bytes }: Con
     event.preventDefault();
     if (!current) void run();
   });
-  byId("run").addEventListener("click", () => (current ? stop(current) : form.requestSubmit()));
+  byId("run").addEventListener("click", (event) => {
+    if (!current) form.requestSubmit();
+    // A double click on Run would otherwise stop what it had just started.
+    else if (event.detail < 2) stop(current);
+  });
   addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();

@@ -66,8 +66,10 @@ describe.skipIf(!chromiumPath)("the operator's console, in Chromium", () => {
     const page = await open();
     const allowed = askToRun("print('<b>yes</b>') # \u202e");
     await textOf(page, ".approval pre").toBe("print('<b>yes</b>') # U+202E");
-    const denied = askToRun("print('no')");
+    const denied = askToRun(`#${"\u200b".repeat(70_000)}${"\n".repeat(50)}print('no')`);
     await textOf(page, "#approval-count").toBe("2 waiting");
+    await page.locator(".approval:last-child .more").waitFor();
+    expect(await page.isVisible(".approval:first-child .more")).toBe(false);
 
     await page.locator(".approval", { hasText: "yes" }).getByRole("button", { name: "Allow" }).press("Enter");
     expect((await allowed).body.stdout).toBe("<b>yes</b>\n");

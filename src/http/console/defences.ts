@@ -3,7 +3,7 @@ import type { RunnerState } from "../../runs/types.js";
 export interface Defence {
   name: string;
   detail: string;
-  /** False where this host has only the weaker way to do it. */
+  /** False where this host lacks it, or has only the weaker way. */
   full: boolean;
 }
 
@@ -13,31 +13,39 @@ const sandboxes = {
 };
 
 /**
- * What holds for every run on this host, in an operator's words. A host with no working sandbox runs nothing.
+ * What holds for every run on this host, in an operator's words.
  *
  * @example
  * describeDefences(engine.state(), true).filter((defence) => !defence.full);
  */
 export function describeDefences(
-  { backend, cgroups, warm }: Pick<RunnerState, "backend" | "cgroups" | "warm">,
+  { problem, backend, cgroups, warm }: Pick<RunnerState, "problem" | "backend" | "cgroups" | "warm">,
   keyed: boolean,
 ): Defence[] {
   return [
-    { name: "Sandbox", full: true, detail: sandboxes[backend] },
+    {
+      name: "Sandbox",
+      full: problem === null,
+      detail: problem === null ? sandboxes[backend] : "No program can start now.",
+    },
     { name: "Network", full: true, detail: "None. No request or profile can turn one on." },
     { name: "Files", full: true, detail: "A private workspace; runtime and inputs read-only." },
     cgroups.version === null
       ? {
           name: "Memory",
           full: false,
-          detail: `A watchdog samples it, so a run can overshoot briefly. ${cgroups.reason}`,
+          detail: `A watchdog samples it, so a run can overshoot briefly. No cgroup: ${sentence(cgroups.reason)}`,
         }
       : { name: "Memory", full: true, detail: `The kernel holds each run to its limit (cgroup v${cgroups.version}).` },
     warm.enabled
       ? { name: "Warm start", full: true, detail: "A new fork of a template that sees no request." }
-      : { name: "Warm start", full: false, detail: `Off, so runs start more slowly. ${warm.reason}` },
+      : { name: "Warm start", full: false, detail: `Runs start cold: ${sentence(warm.reason)}` },
     keyed
       ? { name: "Callers", full: true, detail: "Each needs an API key or a session's token." }
       : { name: "Callers", full: false, detail: "No API keys: any process on this machine may call." },
   ];
+}
+
+function sentence(reason: string): string {
+  return reason.endsWith(".") ? reason : `${reason}.`;
 }

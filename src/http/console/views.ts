@@ -24,10 +24,14 @@ export interface Overview {
   defences: Defence[];
   live: RunSummary[];
   recent: RunSummary[];
+  /** How many requests wait for approval. `approvals` has the oldest of them. */
+  waiting: number;
   approvals: Approval[];
 }
 
 const recentRunsShown = 50;
+// Each can hold half a megabyte of a caller's text, and this is sent every second.
+const approvalsShown = 10;
 
 /**
  * What stays the same while the service runs.
@@ -54,6 +58,7 @@ export async function consoleStart(engine: Engine): Promise<ConsoleStart> {
 export function overview(engine: Engine): Overview {
   const { admin } = engine;
   const state = engine.state();
+  const approvals = admin.approvals();
   return {
     now: new Date().toISOString(),
     problem: state.problem,
@@ -64,6 +69,7 @@ export function overview(engine: Engine): Overview {
     defences: describeDefences(state, hasKeys(engine.settings)),
     live: admin.liveRuns(),
     recent: admin.recentRuns().slice(0, recentRunsShown),
-    approvals: admin.approvals(),
+    waiting: approvals.length,
+    approvals: approvals.slice(0, approvalsShown),
   };
 }

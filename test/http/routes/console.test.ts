@@ -57,3 +57,14 @@ it.each(["..%2Fsrc%2Fpackage.js", "..%2F..%2Fpackage.json", "main.js%00", "index
     expect((await get(`/console/${name}`, null)).status).toBe(404);
   },
 );
+
+it("sends the page only the oldest waiting requests, with the count of all", async () => {
+  const sessions = await Promise.all(
+    Array.from({ length: 11 }, () => service.call("POST", "/sessions", { mode: "ask" })),
+  );
+  const asking = sessions.map(({ body }) => service.call("POST", "/execute", { code: "pass", session: body.id }));
+  const overview = async () => (await get("/admin/console/overview", service.operatorKey)).body;
+  await expect.poll(overview, { timeout: 30_000 }).toMatchObject({ waiting: 11 });
+  expect((await overview()).approvals).toEqual(service.engine.admin.approvals().slice(0, 10));
+  await Promise.all([...asking, ...sessions.map(({ body }) => service.call("DELETE", `/sessions/${body.id}`))]);
+});
