@@ -35,8 +35,7 @@ export async function openInstance(
   const root = realpathSync(stateDir);
   const instance = { id, home: join(root, "instances", id), runs: join(root, "runs"), cgroups };
   // Other users must not read inputs. The sandboxes' own group may pass through, but not list.
-  if (sandboxGroup !== null) chownSync(instance.runs, 0, sandboxGroup);
-  chmodSync(instance.runs, sandboxGroup === null ? 0o700 : 0o710);
+  chmodSync(instance.runs, sandboxGroup !== null && giveToGroup(instance.runs, sandboxGroup) ? 0o710 : 0o700);
   mkdirSync(instance.home, { recursive: true, mode: 0o700 });
   writeFileSync(join(instance.home, "cgroups.json"), JSON.stringify(cgroups));
   const fifo = join(instance.home, "starting");
@@ -44,6 +43,16 @@ export async function openInstance(
   const fd = openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK);
   renameSync(fifo, join(instance.home, "alive"));
   return { instance, close: () => removeInstance(instance).finally(() => closeSync(fd)) };
+}
+
+/** Root without capabilities cannot. It cannot start a sandbox either, and the trial run reports that. */
+function giveToGroup(folder: string, group: number): boolean {
+  try {
+    chownSync(folder, 0, group);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Removes what dead instances left. Returns the errors of those that could not be removed. */

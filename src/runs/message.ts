@@ -14,7 +14,7 @@ export function explainOutcome({ status, exit, problem }: Outcome, limits: Limit
     case "cpu_limit":
       return `The program used more than its ${limits.cpu_ms} ms of CPU time; do less work, or raise limits.cpu_ms.`;
     case "memory_limit":
-      return `The program used more than its ${limits.memory_mb} MB of memory, files included; work in smaller pieces, or raise limits.memory_mb.`;
+      return `The program used more than its ${limits.memory_mb} MB of memory (on Linux, files count); work in smaller pieces, or raise limits.memory_mb.`;
     case "disk_limit":
       return `The program filled a writable folder, which holds ${limits.disk_mb} MB and ${fileLimit(limits)} files; write less, or raise limits.disk_mb.`;
     case "output_limit":
