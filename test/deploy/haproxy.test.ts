@@ -84,10 +84,10 @@ describe.skipIf(!haproxy)("three hosts behind HAProxy", () => {
       fleet.execute(long, { signal }),
       client.callTool({ name: "python_report", arguments: { code: long.code } }, undefined, { signal }),
     ]);
-    await expect.poll(async () => (await liveRuns()).reduce((sum, count) => sum + count)).toBe(2);
+    await expect.poll(async () => (await liveRuns()).flat()).toHaveLength(2);
     leave.abort();
     await calls;
-    await expect.poll(liveRuns).toEqual([0, 0, 0]);
+    await expect.poll(liveRuns).toEqual([[], [], []]);
     await client.close();
   });
 
@@ -100,20 +100,32 @@ describe.skipIf(!haproxy)("three hosts behind HAProxy", () => {
     expect(new Set(outcomes)).toEqual(new Set(["right"]));
   });
 
-  test("runs spread over the hosts, and killing one fails only the run that was on it", async () => {
-    // HAProxy reports a lost host by a 502, or by closing a connection that has been used before.
-    const slow = names.map(() =>
-      fleet.execute({ language: "bash", code: "sleep 3" }).then(
-        ({ status }) => status,
-        () => "lost",
-      ),
-    );
-    await expect.poll(liveRuns).toEqual([1, 1, 1]);
+  test("runs spread over the hosts, killing one fails only its own, and a run's id finds its host", async () => {
+    const slow = [];
+    // One at a time, because two of HAProxy's threads may pick the same host in the same instant.
+    while (slow.length < 3) {
+      const run = fleet.execute({ language: "bash", code: "sleep 50", limits: { timeout_ms: 60_000 } });
+      // HAProxy reports a lost host by a 502, or by closing a connection that has been used before.
+      slow.push(
+        run.then(
+          ({ status }) => status,
+          () => "lost",
+        ),
+      );
+      await expect.poll(async () => (await liveRuns()).flat()).toHaveLength(slow.length);
+    }
+    const [onA = [], onB, onC = []] = await liveRuns();
+    expect([onA.length, onB?.length, onC.length]).toEqual([1, 1, 1]);
+
     fleet.hosts.b.child.kill("SIGKILL");
     await fleet.hosts.b.child;
     const stop = load([undefined, undefined, undefined, sessions[0], sessions[2]]);
-    expect((await Promise.all(slow)).sort()).toEqual(["lost", "ok", "ok"]);
+    // Through the moment at which the health check notices.
+    await sleep(1500);
     expect(new Set(await stop())).toEqual(new Set(["right"]));
+
+    for (const { id } of [...onA, ...onC]) expect((await fleet.call("DELETE", `/runs/${id}`)).status).toBe(204);
+    expect((await Promise.all(slow)).sort()).toEqual(["cancelled", "cancelled", "lost"]);
   });
 });
 
@@ -136,10 +148,10 @@ function load(callers: (Session | undefined)[]): () => Promise<string[]> {
   };
 }
 
-function liveRuns(): Promise<number[]> {
-  const count = async ({ call, operatorKey }: Fleet["hosts"]["a"]) =>
-    (await call("GET", "/admin/runs", undefined, { key: operatorKey })).body.length;
-  return Promise.all(names.map((name) => count(fleet.hosts[name])));
+function liveRuns(): Promise<{ id: string }[][]> {
+  const list = async ({ call, operatorKey }: Fleet["hosts"]["a"]) =>
+    (await call("GET", "/admin/runs", undefined, { key: operatorKey })).body;
+  return Promise.all(names.map((name) => list(fleet.hosts[name])));
 }
 
 async function connectMcp(bearer: string): Promise<Client> {
