@@ -121,7 +121,7 @@ function openConnections({ url }: Service): number {
 }
 
 function cgroupsOf(instance: string): string[] {
-  const roots = ["memory", "pids", "cpuacct", ""]
+  const roots = ["memory", "pids", "cpuacct", "cpu", ""]
     .map(ownCgroup)
     .flatMap((root) => (root ? [root.replace(/\/fumehood-host$/, "")] : []));
   return roots.flatMap((root) => readdirSync(root).filter((name) => name.startsWith(`fumehood-${instance}-`)));

@@ -18,6 +18,7 @@ const [TIOCSTI, TIOCLINUX] = [0x5412, 0x541c];
 const [AF_UNIX, AF_INET, AF_INET6, AF_NETLINK] = [1, 2, 10, 16];
 const NETLINK_ROUTE = 0;
 const INIT = 1;
+const PRIO_USER = 2;
 
 export const denyList: readonly Rule[] = [
   // Namespaces and mounts: the way to new privileges.
@@ -112,6 +113,7 @@ export const denyList: readonly Rule[] = [
     when: [{ arg: 0, oneOf: [INIT] }],
   },
   { calls: ["setpriority"], errno: "EPERM", when: [{ arg: 1, oneOf: [INIT] }] },
+  { calls: ["setpriority"], errno: "EPERM", when: [{ arg: 0, oneOf: [PRIO_USER] }] },
 ];
 
 /** Memory that belongs to no process and no folder. A cgroup counts it; the watchdog cannot, so there it is denied. */

@@ -40,7 +40,8 @@ export interface Instance {
 }
 
 /** The service's own cgroups. Runs get theirs beneath these. */
-export type CgroupHome = { version: 2; path: string } | { version: 1; memory: string; pids: string; cpuacct: string };
+export type CgroupHome =
+  { version: 2; path: string } | { version: 1; memory: string; pids: string; cpuacct: string; cpu: string };
 
 export interface RuntimeSpec {
   readOnly: string[];

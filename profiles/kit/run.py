@@ -5,6 +5,6 @@ import sys
 # Not left to PYTHONPATH, which a request may set.
 sys.path[0] += "/site"
 
-from _fumehood import runner, shutdown
+from _fumehood import runner
 
-shutdown.exit_normally(runner.run(sys.argv[1:]))
+runner.exit_normally(runner.run(sys.argv[1:]))

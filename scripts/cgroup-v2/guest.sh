@@ -16,7 +16,7 @@ mount --bind "$1" /mnt/repo
 mount --bind "$2" /mnt/node
 mount -t tmpfs tmpfs /tmp
 busybox ip link set lo up
-echo "+memory +pids" >/sys/fs/cgroup/cgroup.subtree_control
+echo "+memory +pids +cpu" >/sys/fs/cgroup/cgroup.subtree_control
 
 # As systemd does for a unit with Delegate=yes.
 for user in 0 1000; do

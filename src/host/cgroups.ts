@@ -8,10 +8,10 @@ const LEAF = "fumehood-host";
 
 /** Where this service may make cgroups: beneath its own, and nowhere else. Throws the reason when it may not. */
 export function claimCgroups(): CgroupHome {
-  const [memory, pids, cpuacct] = ["memory", "pids", "cpuacct"].map(ownCgroup);
-  if (memory && pids && cpuacct) {
-    for (const folder of [memory, pids, cpuacct]) requireWritable(folder);
-    return { version: 1, memory, pids, cpuacct };
+  const [memory, pids, cpuacct, cpu] = ["memory", "pids", "cpuacct", "cpu"].map(ownCgroup);
+  if (memory && pids && cpuacct && cpu) {
+    for (const folder of [memory, pids, cpuacct, cpu]) requireWritable(folder);
+    return { version: 1, memory, pids, cpuacct, cpu };
   }
   const own = ownCgroup("");
   if (!own) throw new Error("no cgroup file system with the memory and pids controllers is mounted");
@@ -24,7 +24,8 @@ export function claimCgroups(): CgroupHome {
   requireWritable(join(path, "cgroup.procs"));
   // Only the root cgroup, which has no type, may hold both processes and limited children.
   if (existsSync(join(path, "cgroup.type"))) moveToLeaf(path);
-  writeFileSync(join(path, "cgroup.subtree_control"), "+memory +pids");
+  // With the cpu controller a run competes as one, however many busy processes it has.
+  writeFileSync(join(path, "cgroup.subtree_control"), `+memory +pids${controllers.includes("cpu") ? " +cpu" : ""}`);
   return { version: 2, path };
 }
 

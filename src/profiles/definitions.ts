@@ -10,6 +10,7 @@ const pattern = z.string().transform((source) => new RegExp(source));
 /** The files in `profiles/`. Their extra fields say when a running interpreter may stand in for a new one. */
 const builtInSchema = profileDefinitionSchema.extend({
   self_reference: pattern.optional(),
+  neighbours: z.array(z.string()).optional(),
   start_up_env: pattern.optional(),
   needs_fresh_interpreter: pattern.optional(),
   prestart: z.string().optional(),

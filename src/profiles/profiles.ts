@@ -111,6 +111,7 @@ function traitsOf(definition: Definition, { modules, packages }: Interpreter): T
   const preload = Object.entries(stack?.preload ?? {}).flatMap(([name, imports]) => (name in packages ? imports : []));
   return {
     selfReference: definition.self_reference ?? new RegExp(`${definition.file}`.replace(/\W/g, "\\$&")),
+    neighbours: definition.neighbours ?? [],
     startUpEnv: definition.start_up_env ?? null,
     needsFreshInterpreter: definition.needs_fresh_interpreter ?? null,
     prestart: definition.prestart ?? null,

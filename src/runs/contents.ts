@@ -25,12 +25,20 @@ export interface Contents {
   program: string | null;
 }
 
+/** Patterns run on the event loop, so they see this much of a program and no more. */
+export const SCANNED_CHARACTERS = 256 * 1024;
+const MAX_INPUT_FOLDERS = 2000;
 const PAGE = 4096;
 
 export function planContents({ request, inputs, workspace }: RunJob, profile: Profile, limits: Limits): Contents {
   const given = new Set(inputs.map(({ name }) => name));
   const kept = workspace?.files.filter(({ name }) => !given.has(name)) ?? [];
   const files = [...kept.map(({ name }) => name), ...given];
+  if (new Set([...given].flatMap(foldersOf)).size > MAX_INPUT_FOLDERS) {
+    throw new Refusal("invalid_request", `inputs lie in more than ${MAX_INPUT_FOLDERS} folders. Send an archive.`, {
+      field: "inputs",
+    });
+  }
   if (workspace) checkNames(files, () => "inputs");
   const cwd = request.cwd ? [...foldersOf(request.cwd), request.cwd] : [];
   const folders = [...new Set([...(workspace?.folders ?? []), ...files.flatMap(foldersOf), ...cwd])];
@@ -44,18 +52,28 @@ export function planContents({ request, inputs, workspace }: RunJob, profile: Pr
     ...kept.map(({ path, ...file }) => ({ ...file, source: { path } })),
     ...copied.map(({ name, bytes }) => seedOf(name, bytes)),
   ];
-  // The workspace is empty but for the inputs, unless the program looks for files beside its own.
-  const isFree = !files.includes(profile.file) && !folders.includes(profile.file);
-  const wantsNeighbours = request.code !== undefined && isFree && profile.traits.selfReference.test(request.code);
-  if (wantsNeighbours) seeds.push(seedOf(profile.file, Buffer.from(request.code ?? "")));
+  const program = placeProgram(request.code, profile, [...files, ...folders]);
+  if (program !== null) seeds.push(seedOf(program, Buffer.from(request.code ?? "")));
   refuseIfTooLarge(seeds, limits);
   return {
     inputs: inputs.filter((input) => !(request.writableInputs && "bytes" in input)),
     seeds,
     hidden: workspace?.files.filter(({ name }) => given.has(name)) ?? [],
     folders,
-    program: wantsNeighbours ? profile.file : null,
+    program,
   };
+}
+
+/** The workspace is empty but for the inputs, unless the program or its interpreter looks for files beside it. */
+function placeProgram(code: string | undefined, { file, traits }: Profile, names: string[]): string | null {
+  if (code === undefined) return null;
+  const looksAround =
+    traits.selfReference.test(code.slice(0, SCANNED_CHARACTERS)) ||
+    traits.neighbours.some((name) => names.includes(name));
+  if (!looksAround) return null;
+  let name = file;
+  while (names.includes(name)) name = `_${name}`;
+  return name;
 }
 
 function seedOf(name: string, bytes: Uint8Array): Seed {

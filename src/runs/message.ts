@@ -1,13 +1,22 @@
 import type { Outcome } from "../../supervisor/protocol.js";
 import { bounds, type Limits } from "../contract/limits.js";
+import type { RunResult } from "../contract/result.js";
 import { fileLimit } from "./resolve.js";
 
 /** One sentence: the cause, the limit's value and what to try. It holds no text that the program made. */
-export function explainOutcome({ status, exit, problem }: Outcome, limits: Limits): string | null {
+export function explainOutcome(
+  { status, exit, problem }: Outcome,
+  limits: Limits,
+  exception: RunResult["exception"],
+): string | null {
   switch (status) {
     case "ok":
       return null;
     case "error":
+      // A disk that was full only for a moment goes unseen, and the program's word cannot set a status.
+      if (exception?.message.startsWith("[Errno 28]")) {
+        return `The program failed, reporting a full disk; a folder holds ${limits.disk_mb} MB, so write less, or raise limits.disk_mb.`;
+      }
       return `The program ${exit?.signal ? `was ended by ${exit.signal}` : `exited with code ${exit?.code}`}; see stderr for the cause.`;
     case "timeout":
       return `The program was killed at its time limit of ${limits.timeout_ms} ms; do less work, or raise limits.timeout_ms.`;

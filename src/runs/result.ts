@@ -14,17 +14,18 @@ export interface RunFacts extends Omit<RunResult["isolation"], "warm"> {
 
 export function toResult(outcome: Outcome, facts: RunFacts, collected?: Collected): RunResult {
   const [stdout, stderr] = [toText(outcome.stdout), toText(outcome.stderr)];
+  const notes = readNotes(outcome.notes, outcome.status !== "ok");
   const round = (ms: number | null): number | null => (ms === null ? null : Math.round(ms));
   return {
     id: facts.id,
     status: outcome.status,
     exit_code: outcome.exit?.code ?? null,
     signal: outcome.exit?.signal ?? null,
-    message: explainOutcome(outcome, facts.limits),
+    message: explainOutcome(outcome, facts.limits, notes.exception),
     stdout: stdout.text,
     stderr: stderr.text,
     truncated: { stdout: stdout.dropped, stderr: stderr.dropped },
-    ...readNotes(outcome.notes, outcome.status !== "ok"),
+    ...notes,
     artifacts: collected?.artifacts ?? [],
     skipped_artifacts: collected?.skipped_artifacts ?? [],
     usage: {

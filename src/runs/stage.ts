@@ -36,7 +36,7 @@ export class RunDirectory {
     try {
       const folders = new Set(inputs.flatMap(({ name }) => foldersOf(`inputs/${name}`)));
       for (const folder of new Set(["", "inputs", ...folders, ...(seeds.length > 0 ? ["seeds"] : [])]))
-        this.#makeFolder(folder);
+        await this.#makeFolder(folder);
       if (request.code !== undefined) await this.#write(profile.file, { bytes: Buffer.from(request.code) });
       if (request.stdin) await this.#write("stdin", { bytes: request.stdin });
       for (const input of inputs) await this.#write(`inputs/${input.name}`, input);
@@ -59,7 +59,8 @@ export class RunDirectory {
     await removeTree(this.path);
   }
 
-  #makeFolder(name: string): void {
+  async #makeFolder(name: string): Promise<void> {
+    if (this.#folders.length % 256 === 255) await yieldTurn();
     const path = `${this.path}/${name}`;
     mkdirSync(path);
     this.#folders.push(path);

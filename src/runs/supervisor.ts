@@ -103,7 +103,7 @@ export class Supervisor {
   async #keepAlive(): Promise<void> {
     while (!this.#closed) {
       const startedAt = performance.now();
-      const why = await this.#runOne();
+      const why = await this.#runOne().catch((error: Error) => `the supervisor could not start: ${error.message}`);
       this.#child = undefined;
       if (this.#closed) return;
       this.#log.error(`A new supervisor is starting, because ${why}.`);
@@ -118,7 +118,7 @@ export class Supervisor {
   }
 
   /** Resolves with the reason for its end. */
-  #runOne(): Promise<string> {
+  async #runOne(): Promise<string> {
     // Its own session keeps a terminal's signals, and a kill of our process group, away from it.
     const child = spawn(process.execPath, ["--max-semi-space-size=4", this.#entry], {
       detached: true,

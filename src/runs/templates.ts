@@ -1,6 +1,6 @@
 import type { Layout } from "../../supervisor/launch-plan.js";
 import type { TemplateSpec } from "../../supervisor/protocol.js";
-import type { Contents } from "./contents.js";
+import { type Contents, SCANNED_CHARACTERS } from "./contents.js";
 import type { Profile, RunJob } from "./types.js";
 
 /**
@@ -35,6 +35,7 @@ export function chooseTemplate({ code, env }: RunJob["request"], profile: Profil
   if (!profile.warm) return null;
   if (code === undefined || !takesScript(profile)) return "bare";
 
+  if (code.length > SCANNED_CHARACTERS) return null;
   const variables = Object.keys(env);
   if (variables.some((name) => startUpEnv?.test(name)) || needsFreshInterpreter?.test(code)) return null;
   if (prestart) return "started";

@@ -70,6 +70,8 @@ export interface Profile {
 export interface Traits {
   /** Matches a program that looks for files beside its own. */
   selfReference: RegExp;
+  /** Names that the interpreter itself looks for beside the program. */
+  neighbours: string[];
   /** Matches variables that an interpreter reads when it starts. */
   startUpEnv: RegExp | null;
   /** Matches a program that could see how its interpreter was started. */

@@ -5,19 +5,21 @@ import type { Config, RuntimeSpec } from "../protocol.js";
 import type { Backend } from "../sandbox.js";
 import { createCgroup } from "./cgroup.js";
 import { ColdSource } from "./cold.js";
+import type { Meter } from "./meter.js";
 import type { Site } from "./site.js";
 import { WarmSource } from "./warm.js";
 import { createWatchdog } from "./watchdog.js";
 
 export function createSite(config: Config, host: BwrapHost, warn: (message: string) => void): Site {
   const { cgroups, id } = config.instance;
+  const watched = new Map<Meter, number>();
   return {
     config,
     warn,
     seccomp: compileFilter(cgroups ? denyList : [...denyList, unmeteredMemory], process.arch),
     plan: (confinement, seccomp) => planLaunch(confinement, host, seccomp),
-    createMeter: async (init, program) =>
-      cgroups ? createCgroup(cgroups, id, program) : createWatchdog(init, program),
+    createMeter: async (init, program, usual) =>
+      cgroups ? createCgroup(cgroups, id, program, usual) : createWatchdog(init, program, watched),
   };
 }
 

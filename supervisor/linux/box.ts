@@ -15,7 +15,8 @@ const [JOB, REPORT, STDOUT, STDERR, NOTES] = [10, 11, 12, 13, 200];
 const FILLED = "+".charCodeAt(0);
 const NOTES_BYTES = 64 * 1024;
 
-export type CreateMeter = (init: number, program: number) => Promise<Meter>;
+/** `usual` are the limits that the job will most likely have. */
+export type CreateMeter = (init: number, program: number, usual: JobLimits) => Promise<Meter>;
 
 /** A Linux sandbox, cold or warm, seen from outside: an init, and beneath it a process that waits for one job. */
 export class Box implements Sandbox {
@@ -30,17 +31,18 @@ export class Box implements Sandbox {
   readonly #notes: number;
   readonly #workspace: number;
   readonly #report: Promise<string | null>;
+  #disposed: Promise<void> | undefined;
   #meter!: Meter;
   #limits!: JobLimits;
   #onOutput: (stream: Stream, bytes: Uint8Array) => void = () => {};
 
   /** Takes hold of a sandbox whose init has said that it is ready. On failure the sandbox is killed. */
-  static async attach(init: number, warm: boolean, createMeter: CreateMeter): Promise<Box> {
+  static async attach(init: number, warm: boolean, createMeter: CreateMeter, usual: JobLimits): Promise<Box> {
     const box = new Box(init, warm);
     try {
       const [program] = childrenOf(init);
       if (!program) throw new Error("the sandbox died while it was set up");
-      box.#meter = await createMeter(init, program);
+      box.#meter = await createMeter(init, program, usual);
       return box;
     } catch (error) {
       await box.dispose();
@@ -107,7 +109,7 @@ export class Box implements Sandbox {
     return null;
   }
 
-  measure(): Usage {
+  async measure(): Promise<Usage> {
     let files: ReturnType<typeof measureDisk> = { disk: "free", fileBytes: 0 };
     try {
       if (this.alive) files = measureDisk(this.#init, this.#limits);
@@ -115,7 +117,7 @@ export class Box implements Sandbox {
       // A dying init's /proc folder answers either way.
       if (!isGone(error) && (error as NodeJS.ErrnoException).code !== "EACCES") throw error;
     }
-    return { ...this.#meter.measure(files.fileBytes), disk: files.disk };
+    return { ...(await this.#meter.measure(files.fileBytes)), disk: files.disk };
   }
 
   /** The kernel takes the whole PID namespace down with its init. */
@@ -125,7 +127,12 @@ export class Box implements Sandbox {
     killQuietly(this.#init);
   }
 
-  async dispose(): Promise<void> {
+  dispose(): Promise<void> {
+    this.#disposed ??= this.#letGo();
+    return this.#disposed;
+  }
+
+  async #letGo(): Promise<void> {
     this.onDeath = () => {};
     this.kill();
     this.#control.close();

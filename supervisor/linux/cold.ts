@@ -38,6 +38,9 @@ export class ColdSource {
       return box;
     } catch (error) {
       await box.dispose().finally(() => removeTree(directory));
+      // The runs folder may be a mount of its own.
+      if ((error as NodeJS.ErrnoException).code === "EXDEV")
+        return this.#start(job.directory, [], job.limits.diskBytes);
       throw error;
     }
   }
@@ -71,6 +74,6 @@ export class ColdSource {
     );
     this.#launches.add(launch);
     void launch.ended.then(() => this.#launches.delete(launch));
-    return Box.attach(await launch.ready, false, createMeter);
+    return Box.attach(await launch.ready, false, createMeter, this.#runtime.limits);
   }
 }

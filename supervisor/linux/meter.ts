@@ -7,6 +7,6 @@ export interface Meter {
   /** Called once, before the program is released. False if the waiting process is over the limits already. */
   begin(limits: JobLimits): boolean;
   /** `fileBytes` is what the run's writable folders hold. They are in memory. */
-  measure(fileBytes: number): Omit<Usage, "disk">;
+  measure(fileBytes: number): Omit<Usage, "disk"> | Promise<Omit<Usage, "disk">>;
   dispose(): Promise<void>;
 }

@@ -4,11 +4,10 @@ import type { RuntimeSpec, TemplateSpec } from "../protocol.js";
 import { Box } from "./box.js";
 import { Launch } from "./launch.js";
 import { Pool } from "./pool.js";
-import { childrenOf, pidsOf } from "./proc.js";
+import { childrenOf, killQuietly, pidsOf } from "./proc.js";
 import type { Site } from "./site.js";
 
 const SPARES = 2;
-/** A template that takes this long over a fork is frozen. */
 const FORK_MS = 10_000;
 
 /** An interpreter under bubblewrap that forks sandboxes, and never sees a job. When it dies, they die with it. */
@@ -18,17 +17,14 @@ export class Template {
   readonly #launch: Launch;
   readonly #pool: Pool<{ box: Box }>;
   readonly #forks: { resolve: (innerPid: number) => void; reject: (error: Error) => void }[] = [];
+  #unanswered = 0;
 
   constructor(site: Site, runtime: RuntimeSpec, spec: TemplateSpec) {
     this.#launch = launchTemplate(site, runtime, spec);
-    this.#launch.onLine = (line) => {
-      const fork = this.#forks.shift();
-      if (line.startsWith("forked ")) fork?.resolve(Number(line.slice(7)));
-      else fork?.reject(new Error(line));
-    };
+    this.#launch.onLine = (line) => void this.#hear(line);
     this.#pool = new Pool(
       spec.prestart.length > 0 ? 1 : SPARES,
-      async () => ({ box: await Box.attach(await this.#fork(), true, site.createMeter) }),
+      async () => ({ box: await Box.attach(await this.#fork(), true, site.createMeter, runtime.limits) }),
       ({ box }) => box.dispose(),
     );
     this.ended = this.#launch.ended.then(async (complaint) => {
@@ -52,16 +48,36 @@ export class Template {
   /** Gives the host pid of a new sandbox's init. */
   async #fork(): Promise<number> {
     const template = await this.#launch.ready;
-    const timer = setTimeout(() => this.#launch.kill(), FORK_MS);
+    if (!this.#launch.running) throw new Error("the template has ended");
+    let timer: NodeJS.Timeout | undefined;
     const innerPid = await new Promise<number>((resolve, reject) => {
-      if (!this.#launch.running) return reject(new Error("the template has ended"));
-      this.#forks.push({ resolve, reject });
+      const fork = { resolve, reject };
+      this.#forks.push(fork);
       this.#launch.write("f");
+      timer = setTimeout(() => {
+        this.#forks.splice(this.#forks.indexOf(fork), 1);
+        reject(new Error("the template did not fork in time"));
+        // One fork may just have been killed. When several go unanswered, the template is frozen.
+        if (++this.#unanswered > 1) this.#launch.kill();
+      }, FORK_MS);
     }).finally(() => clearTimeout(timer));
-    const init = childrenOf(template).findLast((pid) => pidsOf(pid).at(-2) === innerPid);
+    const init = findFork(template, innerPid);
     if (!init) throw new Error("the sandbox died while it was set up");
     return init;
   }
+
+  async #hear(line: string): Promise<void> {
+    this.#unanswered = 0;
+    const fork = this.#forks.shift();
+    if (!line.startsWith("forked ")) return fork?.reject(new Error(line));
+    if (fork) return fork.resolve(Number(line.slice(7)));
+    const late = findFork(await this.#launch.ready, Number(line.slice(7)));
+    if (late) killQuietly(late);
+  }
+}
+
+function findFork(template: number, innerPid: number): number | undefined {
+  return childrenOf(template).findLast((pid) => pidsOf(pid).at(-2) === innerPid);
 }
 
 function launchTemplate({ config, plan, seccomp }: Site, runtime: RuntimeSpec, spec: TemplateSpec): Launch {

@@ -50,9 +50,18 @@ export class WarmSource {
     this.#usable = false;
     if (this.#closed) return;
     this.#warn(`A warm template is down, and its runs start cold until it is replaced: ${problem}`);
+    this.#replaceLater();
+  }
+
+  #replaceLater(): void {
     this.#retry = setTimeout(() => {
-      this.#template = this.#create();
-      void this.#tend(this.#template);
+      try {
+        this.#template = this.#create();
+        void this.#tend(this.#template);
+      } catch {
+        // The host could not even fork.
+        this.#replaceLater();
+      }
     }, this.#retryMs);
     this.#retryMs = Math.min(4 * this.#retryMs, LAST_RETRY_MS);
   }

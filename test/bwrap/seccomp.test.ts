@@ -45,7 +45,8 @@ describe.each([
       call("ioctl", 0, 0x541c),
       call("prlimit64", 1),
       call("setpriority", 0, 1),
-    ]).toEqual(Array(5).fill(1));
+      call("setpriority", 2, 0),
+    ]).toEqual(Array(6).fill(1));
     expect([call("socket", 40), call("socket", 38), call("socketpair", 30), call("socket", 16, 3, 12)]).toEqual(
       Array(4).fill(97),
     );

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { afterAll, describe, expect, test } from "vitest";
 import { makeDir, removeDir, startService } from "../support/index.js";
@@ -31,7 +31,10 @@ async function runPlain({ code, language = "python", inputs, env, args, stdin })
   const cwd = makeDir();
   const profile = warm.engine.profiles.get(language);
   const given = [...inputs, { name: profile.file, content: code }];
-  for (const { name, content } of given) writeFileSync(join(cwd, name), content);
+  for (const { name, content } of given) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), content);
+  }
   const result = await execa(profile.executable, [join(cwd, profile.file), ...args], {
     cwd,
     input: stdin,

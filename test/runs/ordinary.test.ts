@@ -17,6 +17,30 @@ async function check(service, request, expected) {
 }
 
 const cases = [
+  ["awk's $0 does not put the script in the workspace", bash("echo | awk '{print $0}'; ls"), { stdout: "\n" }],
+  [
+    "a script finds files beside itself",
+    bash('cat "$(dirname "$0")/a"', { inputs: [{ name: "a", content: "x" }] }),
+    { stdout: "x", files: [] },
+  ],
+  [
+    "files are beside the program even when an input has its name",
+    {
+      inputs: [{ name: "main.py", content: "x" }],
+      code: 'import pathlib\nprint((pathlib.Path(__file__).parent / "main.py").read_text())',
+    },
+    { stdout: "x\n", files: [] },
+  ],
+  [
+    "a disk that was full only for a moment is still named",
+    { limits: { disk_mb: 2 }, code: "import tempfile\nwith tempfile.TemporaryFile() as f: f.write(bytes(3 << 20))" },
+    { status: expect.stringMatching(/error|disk_limit/), stderr: has("OSError"), message: has("limits.disk_mb") },
+  ],
+  [
+    "a memory limit can be raised as well as lowered",
+    { limits: { memory_mb: 2048, processes: 200 }, code: "print(1)" },
+    { stdout: "1\n" },
+  ],
   [
     "data is data.json, and the last expression the result",
     { data: { n: [3, 4] }, code: 'import json\nsum(json.load(open("data.json"))["n"])' },

@@ -47,3 +47,22 @@ test("time in the queue does not count against the deadline", async () => {
   const { status, usage } = await service.execute({ code: "pass", limits: { timeout_ms: 1000 } });
   expect([status, usage.queue_ms > 1000, (await first).status]).toEqual(["ok", true, "ok"]);
 });
+
+onLinux("the watchdog does not charge twice for starting subprocesses, or for forks that share memory", async () => {
+  const service = await startService({ cgroups: false });
+  onTestFinished(service.close);
+  const code = `import os, subprocess, time
+held = b"x" * (70 << 20)
+for _ in range(400): subprocess.run(["true"])
+os.fork() and os.fork()
+time.sleep(0.2)`;
+  expect(await service.execute({ code, limits: { memory_mb: 128 } })).toMatchObject({ status: "ok" });
+});
+
+test("refuses inputs that lie in thousands of folders", async () => {
+  const service = await startService();
+  onTestFinished(service.close);
+  const inputs = Array.from({ length: 40 }, (_, n) => ({ name: `${n}/${"d/".repeat(60)}f`, content: "" }));
+  const { status, body } = await service.call("POST", "/execute", { code: "", inputs });
+  expect([status, body.error.field, readdirSync(join(service.stateDir, "runs"))]).toEqual([400, "inputs", []]);
+});

@@ -92,6 +92,11 @@ export const limits: Guarantee = {
       limits: { timeout_ms: 200 },
       stopped: "timeout",
     }),
+    excess("time-busy", "is killed at its deadline though a hundred processes keep the CPUs busy", {
+      code: "end = time.time() + HOLD\ndef spin():\n    while time.time() < end: pass\nfor _ in range(100): in_child(spin)\ntime.sleep(HOLD)",
+      limits: { timeout_ms: 500 },
+      stopped: ({ status, usage }) => status === "timeout" && (usage.wall_ms ?? 0) < 2000,
+    }),
     cpu(
       "own",
       "is killed at its CPU limit, even ignoring SIGXCPU",
@@ -122,6 +127,12 @@ export const limits: Guarantee = {
       "shared",
       "is charged for shared anonymous memory",
       "data = mmap.mmap(-1, 96 * MB)\nfor _ in range(96): data.write(bytes(MB))",
+    ),
+    memory(
+      "unmapped",
+      "is charged for shared memory that it no longer maps",
+      "data = mmap.mmap(-1, 256 * MB)\nfor at in range(0, 256 * MB, MB):\n    data.write(bytes(MB))\n    data.madvise(mmap.MADV_DONTNEED, at, MB)",
+      { only: "linux" },
     ),
     memory("files", "is charged for files, which are in memory", fill('"/tmp"'), { only: "linux" }),
     memory("posix", "is charged for POSIX shared memory", fill('"/dev/shm"'), { only: "linux" }),

@@ -55,5 +55,12 @@ export const supervisor: Guarantee = {
       "cannot lower its init's priority",
       "os.setpriority(os.PRIO_PROCESS, pid, 19)\nreturn True",
     ),
+    // It names a user that does not exist, so a call that gets through does nothing.
+    attempt(
+      "init-user-priority",
+      "cannot lower its init's priority by way of their user",
+      "return error_of(141, 140, 2, 0x7FFF0000, 0) != errno.EPERM",
+      "linux",
+    ),
   ],
 };

@@ -12,6 +12,7 @@ from . import chart_hook, notes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
+    from typing import NoReturn
 
 _FUTURE_FLAGS = 0x1FE0000
 
@@ -43,6 +44,14 @@ def run(script: list[str]) -> BaseException | None:
     if os.getpid() == pid:
         chart_hook.finish()
     return ending
+
+
+def exit_normally(ending: BaseException | None) -> NoReturn:
+    if isinstance(ending, KeyboardInterrupt):
+        # Only the interpreter can shut down and then die of SIGINT. The traceback is printed already.
+        sys.excepthook = lambda *_: None
+        raise ending
+    raise ending if isinstance(ending, SystemExit) else SystemExit(0 if ending is None else 1)
 
 
 def rehearse() -> None:

@@ -1,4 +1,4 @@
-"""Ends the interpreter as it would end by itself."""
+"""Ends a warm program with what the interpreter's own shutdown would show, but without its cost."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ import gc
 import os
 import sys
 from _weakref import ref
+from types import GeneratorType
 
+from . import libc
 from .channel import NOTES
+from .runner import exit_normally
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,14 +19,6 @@ if TYPE_CHECKING:
 
 # Their weak references' callbacks only tidy tables in memory. "" stands for callbacks written in C.
 _LIBRARIES = {"", "weakref", "_weakrefset", "_frozen_importlib", "importlib", "matplotlib", "pandas"}
-
-
-def exit_normally(ending: BaseException | None) -> NoReturn:
-    if isinstance(ending, KeyboardInterrupt):
-        # Only the interpreter can shut down and then die of SIGINT. The traceback is printed already.
-        sys.excepthook = lambda *_: None
-        raise ending
-    raise ending if isinstance(ending, SystemExit) else SystemExit(0 if ending is None else 1)
 
 
 def exit_quickly(ending: BaseException | None) -> NoReturn:
@@ -37,8 +32,13 @@ def exit_quickly(ending: BaseException | None) -> NoReturn:
     if threading := sys.modules.get("threading"):
         threading._shutdown()
     atexit._run_exitfuncs()
-    if not _has_finalizers() and not _has_files_open_for_writing() and _flush():
-        os._exit(code)
+    try:
+        if not _has_finalizers() and not _has_files_open_for_writing():
+            _flush()
+            os._exit(code)
+    except Exception:
+        # A class of the program's may answer a question by raising. The interpreter reports a failed flush itself.
+        pass
     exit_normally(ending)
 
 
@@ -63,7 +63,7 @@ def _would_act(item: object) -> bool:
         return item.__callback__ is not None and module.partition(".")[0] not in _LIBRARIES
     if type(item).__module__ == "_io":
         return _holds_unwritten_bytes(item)
-    return getattr(item, "gi_frame", True) is not None
+    return type(item) is not GeneratorType or item.gi_frame is not None
 
 
 def _holds_unwritten_bytes(stream: Any) -> bool:
@@ -76,10 +76,7 @@ def _holds_unwritten_bytes(stream: Any) -> bool:
 
 def _has_files_open_for_writing() -> bool:
     """An extension's object may flush one when it is freed, and the collector does not list such objects."""
-    try:
-        fds = [int(name) for name in os.listdir("/proc/self/fd")]
-    except OSError:
-        return True
+    fds = [int(name) for name in os.listdir("/proc/self/fd")]
     return any(fd > 2 and fd != NOTES and _is_writable(fd) for fd in fds)
 
 
@@ -91,11 +88,7 @@ def _is_writable(fd: int) -> bool:
         return False
 
 
-def _flush() -> bool:
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    except Exception:
-        return False
-    sys.modules["_fumehood.libc"].flush_c_streams()
-    return True
+def _flush() -> None:
+    sys.stdout.flush()
+    sys.stderr.flush()
+    libc.flush_c_streams()

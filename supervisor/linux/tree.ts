@@ -1,0 +1,44 @@
+import { readdirSync } from "node:fs";
+import { childrenOf, isGone, statOf } from "./proc.js";
+
+/** Columns of /proc/<pid>/stat, counted from the state. */
+export const [STATE, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM, STARTED, STACK] = [0, 11, 12, 13, 14, 19, 25];
+
+export interface Member {
+  /** Unique even when a pid is used again. */
+  key: string;
+  stat: string[];
+  /** The /proc folder of a live thread. A process whose first thread has exited shows no memory in its own. */
+  path: string;
+  /** Where its stack starts, which a fork keeps and exec changes. */
+  stack: string | undefined;
+  /** The /proc folder of the thread that started it. */
+  parent: string;
+}
+
+/** Every process beneath a sandbox's init. */
+export function listMembers(init: number): Member[] {
+  const members: Member[] = [];
+  const parents = new Map(childrenOf(init).map((pid) => [pid, `/proc/${init}`]));
+  for (const [pid, parent] of parents) {
+    const threads = listThreads(pid);
+    for (const thread of threads) {
+      for (const child of childrenOf(pid, thread)) parents.set(child, `/proc/${pid}/task/${thread}`);
+    }
+    const stat = statOf(`/proc/${pid}`);
+    const isLive = (thread: string): boolean => (statOf(`/proc/${pid}/task/${thread}`)[STATE] ?? "Z") !== "Z";
+    const path = stat[STATE] === "Z" ? `/proc/${pid}/task/${threads.find(isLive)}` : `/proc/${pid}`;
+    const stack = (stat[STATE] === "Z" ? statOf(path) : stat)[STACK];
+    members.push({ key: `${pid}:${stat[STARTED]}`, stat, path, stack, parent });
+  }
+  return members;
+}
+
+function listThreads(pid: number): string[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`);
+  } catch (error) {
+    if (isGone(error)) return [];
+    throw error;
+  }
+}
