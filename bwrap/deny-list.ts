@@ -20,13 +20,19 @@ const NETLINK_ROUTE = 0;
 const INIT = 1;
 const PRIO_USER = 2;
 
+/** What a template needs in order to make a sandbox. Each fork denies these to itself before it takes a job. */
+export const sandboxMaking: readonly Rule[] = [
+  { calls: ["mount"], errno: "EPERM" },
+  { calls: ["clone"], errno: "EPERM", when: [{ arg: 0, anyBit: CLONE_NEW_ANY }] },
+];
+
+/** Denied to everything inside bubblewrap, templates included. */
 export const denyList: readonly Rule[] = [
   // Namespaces and mounts: the way to new privileges.
   {
     calls: [
       "unshare",
       "setns",
-      "mount",
       "umount2",
       "pivot_root",
       "chroot",
@@ -88,8 +94,6 @@ export const denyList: readonly Rule[] = [
   },
   // Reported as missing, so that libraries fall back. A filter cannot read clone3's flags or see what a ring does.
   { calls: ["clone3", "io_uring_setup", "io_uring_enter", "io_uring_register", "memfd_secret"], errno: "ENOSYS" },
-  // Namespaces by way of clone.
-  { calls: ["clone"], errno: "EPERM", when: [{ arg: 0, anyBit: CLONE_NEW_ANY }] },
   // Typing into a terminal.
   { calls: ["ioctl"], errno: "EPERM", when: [{ arg: 1, oneOf: [TIOCSTI, TIOCLINUX] }] },
   // Families such as AF_VSOCK pass through a network namespace. Listing interfaces needs NETLINK_ROUTE.

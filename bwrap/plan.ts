@@ -11,13 +11,16 @@ export interface BwrapHost {
   dropTo: { uid: number; setpriv: string } | null;
 }
 
-/**
- * Plans one bubblewrap. With a seccomp filter it is a run's sandbox. With none it holds a template, which runs no
- * caller's code: each of its forks makes namespaces of its own, and loads the filter itself.
- */
-export function planLaunch(confinement: Confinement, host: BwrapHost, seccomp: Uint8Array | null): LaunchPlan {
+export interface Filtering {
+  seccomp: Uint8Array;
+  /** A template runs no caller's code, and makes a user namespace for each of its forks. */
+  isTemplate: boolean;
+}
+
+/** Plans one bubblewrap: a run's sandbox, or a template's. */
+export function planLaunch(confinement: Confinement, host: BwrapHost, { seccomp, isTemplate }: Filtering): LaunchPlan {
   const options = [
-    ...isolate(host, seccomp !== null),
+    ...isolate(host, isTemplate),
     ...mount(confinement, host),
     ...Object.entries(confinement.env).flatMap(([name, value]) => ["--setenv", name, value]),
   ];
@@ -25,18 +28,18 @@ export function planLaunch(confinement: Confinement, host: BwrapHost, seccomp: U
   const plan = {
     file: host.bwrap,
     args: ["--args", "3", "--", ...confinement.command],
-    descriptors: seccomp ? [encode(options), seccomp] : [encode(options)],
+    descriptors: [encode(options), seccomp],
   };
   return host.dropTo ? dropRoot(plan, confinement, host, host.dropTo) : plan;
 }
 
-function isolate(host: BwrapHost, isRun: boolean): string[] {
+function isolate(host: BwrapHost, isTemplate: boolean): string[] {
   return [
     ...["--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup"],
     ...["--uid", `${sandboxUser}`, "--gid", `${sandboxUser}`, "--hostname", "sandbox"],
     ...["--cap-drop", "ALL", "--clearenv", "--new-session", "--die-with-parent", "--as-pid-1"],
-    ...(isRun ? ["--seccomp", "4"] : []),
-    ...(isRun && host.has.disableUserns ? ["--disable-userns"] : []),
+    ...["--seccomp", "4"],
+    ...(!isTemplate && host.has.disableUserns ? ["--disable-userns"] : []),
   ];
 }
 

@@ -116,6 +116,8 @@ export interface Outcome {
   warm: boolean;
   /** A host path to the workspace, good until `release`. Every process of the run is dead. */
   workspace: string | null;
+  /** True if there is nothing to collect. */
+  workspaceEmpty?: boolean;
 }
 
 export interface KeptOutput {

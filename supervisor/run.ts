@@ -78,6 +78,7 @@ export class Run {
       peakMemoryBytes: usage.peakMemoryBytes,
       warm: sandbox.warm,
       workspace: sandbox.workspace,
+      workspaceEmpty: usage.workspaceEmpty,
     });
   }
 

@@ -37,4 +37,6 @@ export interface Usage {
   outOfMemory: boolean;
   /** `full` means that writes fail. `over` means that only a kill will stop them. */
   disk: "free" | "full" | "over";
+  /** True if the workspace is known to hold nothing. */
+  workspaceEmpty?: boolean;
 }

@@ -7,7 +7,7 @@ import { packageRoot } from "../package.js";
 export function copyKit(kit: string, fontCacheDir: string | undefined): void {
   const filter = (path: string): boolean => basename(path) !== "__pycache__";
   cpSync(join(packageRoot, "profiles", "kit"), kit, { recursive: true, filter });
-  mkdirSync(join(kit, "etc"));
+  for (const folder of ["etc", "no-inputs"]) mkdirSync(join(kit, folder));
   for (const [name, text] of Object.entries(etcFiles)) writeFileSync(join(kit, "etc", name), text);
   if (fontCacheDir && existsSync(fontCacheDir)) {
     const isCache = (path: string): boolean => path === fontCacheDir || /^fontlist.*\.json$/.test(basename(path));

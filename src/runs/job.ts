@@ -23,6 +23,8 @@ export function describeJob({ id, request, stream = false }: RunJob, plan: RunPl
   const takesNotes = hasCode && profile.language === "python";
   const interpreter = [profile.executable, ...profile.args, ...(takesNotes ? [`${layout.kit}/run.py`] : [])];
   const cwd = request.cwd ? `${layout.workspace}/${request.cwd}` : layout.workspace;
+  // With no inputs it names an empty folder that all runs share, which spares each run making and removing one.
+  const inputsEnv = contents.inputs.length > 0 ? { FUMEHOOD_INPUTS: `${layout.program}/inputs` } : undefined;
   return {
     id,
     profile: profile.name,
@@ -31,7 +33,7 @@ export function describeJob({ id, request, stream = false }: RunJob, plan: RunPl
     argv: request.command ? [...request.command, ...request.args] : [...interpreter, ...script],
     script: hasCode && takesScript(profile) ? script : [],
     takesNotes,
-    env: { ...baseEnv(profile, layout), PWD: cwd, ...request.env },
+    env: { ...baseEnv(profile, layout), ...inputsEnv, PWD: cwd, ...request.env },
     cwd,
     stdin: request.stdin ? `${layout.program}/stdin` : "/dev/null",
     folders: contents.folders,

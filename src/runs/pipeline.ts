@@ -13,6 +13,8 @@ import { RunDirectory } from "./stage.js";
 import type { Supervisor } from "./supervisor.js";
 import type { RunJob } from "./types.js";
 
+const RELEASE_DELAY_MS = 2;
+
 export interface Pipeline {
   host: Host;
   queue: Queue;
@@ -45,6 +47,7 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
     const outcome = await supervise(describeJob(job, plan), job, supervisor);
     // A sandbox error is safe to retry, so it changes no session.
     if (!outcome.workspace || outcome.status === "sandbox_error") return toResult(outcome, facts);
+    if (outcome.workspaceEmpty && !job.workspace) return toResult(outcome, facts);
     return await collect(outcome.workspace, contents, limits, job.workspace).then(
       (collected) => toResult(outcome, facts, collected),
       (error) =>
@@ -55,7 +58,8 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
     );
   } finally {
     await directory.remove().finally(() => {
-      supervisor.release(job.id);
+      // Taking the sandbox down would compete with the answer for the CPU.
+      setTimeout(() => supervisor.release(job.id), RELEASE_DELAY_MS);
       leave();
     });
   }

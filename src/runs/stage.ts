@@ -35,7 +35,7 @@ export class RunDirectory {
   async stage({ request }: RunJob, profile: Profile, { inputs, seeds }: Contents): Promise<void> {
     try {
       const folders = new Set(inputs.flatMap(({ name }) => foldersOf(`inputs/${name}`)));
-      for (const folder of new Set(["", "inputs", ...folders, ...(seeds.length > 0 ? ["seeds"] : [])]))
+      for (const folder of new Set(["", ...folders, ...(seeds.length > 0 ? ["seeds"] : [])]))
         await this.#makeFolder(folder);
       if (request.code !== undefined) await this.#write(profile.file, { bytes: Buffer.from(request.code) });
       if (request.stdin) await this.#write("stdin", { bytes: request.stdin });

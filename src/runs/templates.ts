@@ -22,9 +22,10 @@ export function baseEnv(profile: Profile, layout: Layout): Record<string, string
   return {
     ...profile.env,
     HOME: layout.home,
+    PWD: layout.workspace,
     TMPDIR: layout.tmp,
     PYTHONPATH: [profile.env.PYTHONPATH, `${layout.kit}/site`].filter(Boolean).join(":"),
-    FUMEHOOD_INPUTS: `${layout.program}/inputs`,
+    FUMEHOOD_INPUTS: `${layout.kit}/no-inputs`,
     FUMEHOOD_WORKSPACE: layout.workspace,
   };
 }

@@ -1,4 +1,4 @@
-import { denyList, unmeteredMemory } from "../../bwrap/deny-list.js";
+import { denyList, sandboxMaking, unmeteredMemory } from "../../bwrap/deny-list.js";
 import { type BwrapHost, planLaunch } from "../../bwrap/plan.js";
 import { compileFilter } from "../../bwrap/seccomp.js";
 import type { Config, RuntimeSpec } from "../protocol.js";
@@ -12,12 +12,17 @@ import { createWatchdog } from "./watchdog.js";
 
 export function createSite(config: Config, host: BwrapHost, warn: (message: string) => void): Site {
   const { cgroups, id } = config.instance;
+  const rules = cgroups ? denyList : [...denyList, unmeteredMemory];
   const watched = new Map<Meter, number>();
   return {
     config,
     warn,
-    seccomp: compileFilter(cgroups ? denyList : [...denyList, unmeteredMemory], process.arch),
-    plan: (confinement, seccomp) => planLaunch(confinement, host, seccomp),
+    filters: {
+      cold: compileFilter([...sandboxMaking, ...rules], process.arch),
+      template: compileFilter(rules, process.arch),
+      fork: compileFilter(sandboxMaking, process.arch),
+    },
+    plan: (confinement, filtering) => planLaunch(confinement, host, filtering),
     createMeter: async (init, program, usual) =>
       cgroups ? createCgroup(cgroups, id, program, usual) : createWatchdog(init, program, watched),
   };

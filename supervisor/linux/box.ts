@@ -24,6 +24,7 @@ export class Box implements Sandbox {
   workspace: string | null = null;
   /** Called if the sandbox dies. */
   onDeath: () => void = () => {};
+  onDisposed: () => void = () => {};
   alive = true;
   readonly #init: number;
   readonly #control: PipeWriter;
@@ -117,7 +118,7 @@ export class Box implements Sandbox {
       // A dying init's /proc folder answers either way.
       if (!isGone(error) && (error as NodeJS.ErrnoException).code !== "EACCES") throw error;
     }
-    return { ...(await this.#meter.measure(files.fileBytes)), disk: files.disk };
+    return { ...(await this.#meter.measure(files.fileBytes)), disk: files.disk, workspaceEmpty: files.workspaceEmpty };
   }
 
   /** The kernel takes the whole PID namespace down with its init. */
@@ -138,6 +139,7 @@ export class Box implements Sandbox {
     this.#control.close();
     for (const reader of this.#readers) reader.close();
     closeSync(this.#notes);
+    this.onDisposed();
     // The last close frees the tmpfs, which takes a while when it is large.
     await promisify(close)(this.#workspace);
     await this.#meter?.dispose();

@@ -27,21 +27,26 @@ const writeInPool = promisify(write);
 export async function createCgroup(home: CgroupHome, owner: string, pid: number, usual: JobLimits): Promise<Meter> {
   const name = `${prefixOf(owner)}${randomUUID().slice(-12)}`;
   const folders = rootsOf(home).map((root) => `${root}/${name}`);
-  const dispose = async (): Promise<void> => {
-    for (const folder of folders) await removeWhenEmpty(folder);
-  };
+  const dispose = (): Promise<void> => inEach(folders, removeWhenEmpty);
   try {
-    for (const folder of folders) await mkdir(folder);
+    await inEach(folders, (folder) => mkdir(folder));
     const controls = home.version === 2 ? controlV2(`${home.path}/${name}`) : controlV1(home, name);
     // Set now, so that a job with the usual limits does not wait for it.
     controls.limitMemory(usual.memoryBytes, Number.POSITIVE_INFINITY);
     controls.limitProcesses(usual.processes);
-    for (const folder of folders) await moveInto(folder, pid);
+    await inEach(folders, (folder) => moveInto(folder, pid));
     return { sampleMs: 25, dispose, ...meterOf(controls, usual) };
   } catch (error) {
-    await Promise.allSettled(folders.map((folder) => rmdir(folder)));
+    // A move may have succeeded, so the folders can go only once the caller has killed the sandbox.
+    dispose().catch(() => {});
     throw error;
   }
+}
+
+/** Fails only when all have ended, so that a clean-up does not race them. */
+async function inEach(folders: string[], act: (folder: string) => Promise<unknown>): Promise<void> {
+  for (const result of await Promise.allSettled(folders.map(act)))
+    if (result.status === "rejected") throw result.reason;
 }
 
 async function moveInto(folder: string, pid: number): Promise<void> {

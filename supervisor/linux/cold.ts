@@ -65,12 +65,15 @@ export class ColdSource {
   }
 
   async #start(directory: string, inputs: string[], diskBytes: number): Promise<Box> {
-    const { config, plan, seccomp, createMeter } = this.#site;
+    const { config, plan, filters, createMeter } = this.#site;
     const command = [config.launcher, "-I", "-S", "-B", `${layout.kit}/cold.py`];
     const kit = `${config.instance.home}/kit`;
     const env = { LANG: "C.UTF-8" };
     const launch = new Launch(
-      plan({ readOnly: this.#runtime.readOnly, kit, directory, inputs, diskBytes, command, env }, seccomp),
+      plan(
+        { readOnly: this.#runtime.readOnly, kit, directory, inputs, diskBytes, command, env },
+        { seccomp: filters.cold, isTemplate: false },
+      ),
     );
     this.#launches.add(launch);
     void launch.ended.then(() => this.#launches.delete(launch));

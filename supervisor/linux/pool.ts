@@ -1,5 +1,8 @@
 import type { Box } from "./box.js";
 
+/** A replacement would take the CPU from a short run, so it is made when the run is over, or after this long. */
+const REFILL_DELAY_MS = 60;
+
 /** Sandboxes made ahead of their jobs. Each is handed out once. */
 export class Pool<T extends { box: Box }> {
   readonly #make: () => Promise<T>;
@@ -20,8 +23,8 @@ export class Pool<T extends { box: Box }> {
   async take(): Promise<T> {
     const spare = this.#ready.shift();
     if (spare) {
-      // A replacement made at once would take the CPU from the run that is about to start.
       this.#refill ??= setTimeout(() => this.fill(), REFILL_DELAY_MS);
+      spare.box.onDisposed = () => this.fill();
       return spare;
     }
     return new Promise((resolve, reject) => {
@@ -67,5 +70,3 @@ export class Pool<T extends { box: Box }> {
     };
   }
 }
-
-const REFILL_DELAY_MS = 4;

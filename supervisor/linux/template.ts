@@ -80,15 +80,17 @@ function findFork(template: number, innerPid: number): number | undefined {
   return childrenOf(template).findLast((pid) => pidsOf(pid).at(-2) === innerPid);
 }
 
-function launchTemplate({ config, plan, seccomp }: Site, runtime: RuntimeSpec, spec: TemplateSpec): Launch {
+function launchTemplate({ config, plan, filters }: Site, runtime: RuntimeSpec, spec: TemplateSpec): Launch {
   const { readOnly, limits } = runtime;
   const command = [...spec.interpreter, `${layout.kit}/template.py`];
   const kit = `${config.instance.home}/kit`;
   // The template is shown every run's directory. A fork covers that with its own run's before the program starts.
   const confinement = { readOnly, kit, directory: config.instance.runs, inputs: [], diskBytes: limits.diskBytes };
-  const launch = new Launch(plan({ ...confinement, command, env: spec.env }, null));
+  const launch = new Launch(
+    plan({ ...confinement, command, env: spec.env }, { seccomp: filters.template, isTemplate: true }),
+  );
   const fields = {
-    seccomp: [Buffer.from(seccomp).toString("hex")],
+    seccomp: [Buffer.from(filters.fork).toString("hex")],
     writable: writableFolders,
     covered: readOnly.filter((path) => writableFolders.some((folder) => path.startsWith(`${folder}/`))),
     disk: [limits.diskBytes],

@@ -16,7 +16,7 @@ const host = {
   links: { "/bin": "usr/bin" },
   dropTo: null,
 };
-const filter = new Uint8Array(8);
+const filter = { seccomp: new Uint8Array(8), isTemplate: false };
 const optionsOf = (descriptor) => Buffer.from(descriptor).toString().split("\0");
 
 test("keeps names and variables off the command line, each as one argument", () => {

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { denyList, errnos } from "../../bwrap/deny-list.js";
+import { denyList, errnos, sandboxMaking } from "../../bwrap/deny-list.js";
 import { compileFilter } from "../../bwrap/seccomp.js";
 import { syscalls } from "../../bwrap/syscalls.js";
+
+const rules = [...sandboxMaking, ...denyList];
 
 /** Runs classic BPF as the kernel would, so that the other architecture's filter is tested too. Gives the errno, or 0. */
 function evaluate(program, audit, number, args = []) {
@@ -19,12 +21,12 @@ describe.each([
   ["x64", 0xc000003e, 0],
   ["arm64", 0xc00000b7, 1],
 ])("the filter for %s", (arch, audit, column) => {
-  const program = Buffer.from(compileFilter(denyList, arch));
+  const program = Buffer.from(compileFilter(rules, arch));
   const call = (name, ...args) => evaluate(program, audit, syscalls[name][column], args);
 
   test("denies what the table lists outright, and allows every call that it does not name", () => {
     for (let number = 0; number < 600; number++) {
-      const rule = denyList.find(({ calls }) => calls.some((name) => syscalls[name][column] === number));
+      const rule = rules.find(({ calls }) => calls.some((name) => syscalls[name][column] === number));
       if (!rule?.when)
         expect([number, evaluate(program, audit, number)]).toEqual([number, rule ? errnos[rule.errno] : 0]);
     }
@@ -58,5 +60,5 @@ describe.each([
 });
 
 test("there is no filter, and so no run, on an architecture without a table", () => {
-  expect(() => compileFilter(denyList, "riscv64")).toThrow("no seccomp table for riscv64");
+  expect(() => compileFilter(rules, "riscv64")).toThrow("no seccomp table for riscv64");
 });

@@ -30,6 +30,7 @@ test.skipIf(process.platform !== "linux").each([
   ["limits", "cold", "time-idle output-flood"],
   ["closed-descriptors", "cold", "descriptor template-descriptors"],
   ["opaque-init", "cold", "init-descriptors forge-report"],
+  ["fork-filter", "warm", "call-mount"],
   ["reseeding", "warm", "random-numpy"],
   ["own-terminals", "warm", "concurrent-terminal"],
   ["own-folders", "warm", "earlier-temp earlier-home earlier-shm"],

@@ -6,6 +6,10 @@ JOB, REPORT, STDOUT, STDERR, NOTES = 10, 11, 12, 13, 200
 
 Fields = dict[str, list[str]]
 
+# A fork copies each page that it first writes to. Going through the motions with this, while it waits, takes that off a
+# request's path.
+REHEARSAL = b"00000000" + b"id=run\0script=main.py\0timeout_ms=1000\0" + b"env=NAME_OF_VARIABLE=/its/value\0" * 20
+
 
 def receive(fd: int) -> bytes:
     """Read one message, length included. End of file means that the supervisor is gone, and nothing may go on."""

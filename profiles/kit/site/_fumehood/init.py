@@ -70,6 +70,7 @@ def fork_program(lifeline: int | None = None, mount_job: Callable[[Fields], None
         # PID 1 gets only the signals that it handles, and Python handles this one.
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
         _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGCHLD])
+        _rehearse()
         if lifeline is not None and lifeline in select.select([lifeline, JOB], [], [])[0]:
             os._exit(1)
         _supervise(program, gate, mount_job)
@@ -77,6 +78,13 @@ def fork_program(lifeline: int | None = None, mount_job: Callable[[Fields], None
         os.write(REPORT, f"the sandbox could not be set up: {error}"[:500].encode(errors="replace"))
     finally:
         os._exit(1)
+
+
+def _rehearse() -> None:
+    job = channel.parse(channel.REHEARSAL)
+    workspace.fill(job, f"/{time.monotonic() + int(job['timeout_ms'][0]) / 1000}", "")
+    _lower_limit(0, resource.RLIMIT_CORE, 1)
+    libc.rehearse()
 
 
 def _supervise(program: int, gate: int, mount_job: Callable[[Fields], None] | None) -> NoReturn:

@@ -14,7 +14,7 @@ _syscall.argtypes = [_long] * 6
 
 _SYS_CLONE = {"x86_64": 56, "aarch64": 220}[os.uname().machine]
 _SIGCHLD = 17
-_PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP = 4, 22, 24
+_PR_GET_DUMPABLE, _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP = 3, 4, 22, 24
 _EINVAL = 22
 _CAPABILITY_HEADER = (0x20080522).to_bytes(8, "little")
 
@@ -60,6 +60,12 @@ def load_filter(program: Filter) -> None:
 def become_opaque() -> None:
     """Keep other processes of the same user out of this one's memory and descriptors."""
     _check("prctl", _prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0))
+
+
+def rehearse() -> None:
+    """Calls that fail or change nothing, for the pages that they touch."""
+    _mount(b"", b"", b"", 0, b"")
+    _check("prctl", _prctl(_PR_GET_DUMPABLE, 0, 0, 0, 0))
 
 
 def flush_c_streams() -> None:

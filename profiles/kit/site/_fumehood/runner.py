@@ -11,7 +11,7 @@ from . import chart_hook, notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType
+    from types import CodeType, ModuleType
     from typing import NoReturn
 
 _FUTURE_FLAGS = 0x1FE0000
@@ -55,21 +55,26 @@ def exit_normally(ending: BaseException | None) -> NoReturn:
 
 
 def rehearse() -> None:
-    """Touch the compiler's pages, so that the program does not wait for them."""
-    body, last = _compile(b"import os\nn = [1]\nstr(len(n))", "main.py")
-    namespace: dict[str, object] = {}
+    """Touch the pages that `run` needs. See channel.REHEARSAL."""
+    namespace = vars(_new_main(os.devnull))
+    with open(os.devnull, "rb") as file:
+        body, last = _compile(file.read() + b"n = 1\nprint(end=str(n)[1:])", os.devnull)
     exec(body, namespace)
     if last:
         eval(last, namespace)
 
 
-def _become_main(script: list[str], workspace: str) -> dict[str, object]:
+def _new_main(path: str) -> ModuleType:
     main = type(sys)("__main__")
-    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", script[0])
+    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
     if sys.version_info < (3, 14):
         main.__annotations__ = {}
-    vars(main).update(__loader__=loader, __builtins__=builtins, __file__=script[0], __cached__=None)
-    sys.modules["__main__"] = main
+    vars(main).update(__loader__=loader, __builtins__=builtins, __file__=path, __cached__=None)
+    return main
+
+
+def _become_main(script: list[str], workspace: str) -> dict[str, object]:
+    main = sys.modules["__main__"] = _new_main(script[0])
     sys.argv = list(script)
     sys.path[0] = workspace
     chart_hook.install()

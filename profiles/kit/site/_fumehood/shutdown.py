@@ -33,7 +33,7 @@ def exit_quickly(ending: BaseException | None) -> NoReturn:
         threading._shutdown()
     atexit._run_exitfuncs()
     try:
-        if not _has_finalizers() and not _has_files_open_for_writing():
+        if not has_finalizers() and not _has_files_open_for_writing():
             _flush()
             os._exit(code)
     except Exception:
@@ -50,7 +50,7 @@ def _code_of(ending: BaseException | None) -> int | None:
     return ending.code if type(ending.code) is int and 0 <= ending.code <= 255 else None
 
 
-def _has_finalizers() -> bool:
+def has_finalizers() -> bool:
     """Frozen objects are not listed, so this looks at what the program made."""
     objects = gc.get_objects()
     suspects = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__") or issubclass(kind, ref)}

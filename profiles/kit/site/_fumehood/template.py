@@ -6,7 +6,7 @@ import os
 import sys
 from io import TextIOWrapper
 
-from . import channel, init, libc, preload, program, runner
+from . import channel, init, libc, preload, program, runner, shutdown
 from .channel import Fields
 from .namespaces import NEW_NAMESPACES, Namespaces
 
@@ -17,12 +17,18 @@ def serve() -> list[str]:
     instructions = bytes.fromhex(settings["seccomp"][0])
     seccomp = libc.Filter(len(instructions) // 8, instructions)
     namespaces = Namespaces(settings)
+    # bubblewrap sets this to its own directory.
+    os.environ["PWD"] = os.environ["FUMEHOOD_WORKSPACE"]
     base_env = {f"{name}={value}" for name, value in os.environ.items()}
     init.start_clean()
     preload.load(settings.get("preload", []))
-    runner.rehearse()
     _check_nothing_would_be_shared()
     # Frozen objects are never visited again, so collections in a fork do not copy their pages.
+    gc.collect()
+    gc.freeze()
+    # The interpreter rewrites code that it has run a few times. Done here, that is shared.
+    for _ in range(20):
+        _rehearse(base_env)
     gc.collect()
     gc.freeze()
 
@@ -31,8 +37,20 @@ def serve() -> list[str]:
     if "prestart" in settings:
         program.replace_with(settings["prestart"], dict(os.environ))
     preload.reseed()
+    _rehearse(base_env)
+    job = program.receive_job()
+    if "script" not in job:
+        program.execute(job)
+    _take_over(job, base_env)
+    return job["script"]
+
+
+def _rehearse(base_env: set[str]) -> None:
+    """See channel.REHEARSAL."""
+    channel.parse(channel.REHEARSAL)
+    _take_over({"env": list(base_env), "argv": sys.orig_argv}, base_env)
     runner.rehearse()
-    return _adopt(program.receive_job(), base_env)
+    shutdown.has_finalizers()
 
 
 def _check_nothing_would_be_shared() -> None:
@@ -76,9 +94,7 @@ def _become_program(namespaces: Namespaces, seccomp: libc.Filter) -> None:
             os._exit(1)
 
 
-def _adopt(job: Fields, base_env: set[str]) -> list[str]:
-    if "script" not in job:
-        program.execute(job)
+def _take_over(job: Fields, base_env: set[str]) -> None:
     for entry in job["env"]:
         if entry not in base_env:
             name, _, value = entry.partition("=")
@@ -86,7 +102,6 @@ def _adopt(job: Fields, base_env: set[str]) -> list[str]:
     sys.orig_argv = job["argv"]
     # The template's stdin was a socket, and a file object remembers that it cannot seek.
     sys.stdin = sys.__stdin__ = _reopen_stdin()  # type: ignore[misc]
-    return job["script"]
 
 
 def _reopen_stdin() -> TextIOWrapper:
