@@ -1,12 +1,20 @@
 import { defineConfig } from "vitest/config";
 
+/** These replace a module, a global or a variable, so each gets a worker of its own. */
+const mocking = ["policy/path-scope", "agent/model", "engine/engine", "client/encoding"].map(
+  (name) => `test/${name}.test.ts`,
+);
+
+const common = { testTimeout: 60_000, hookTimeout: 90_000, expect: { poll: { timeout: 20_000, interval: 25 } } };
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     globalSetup: "test/support/build.ts",
-    testTimeout: 60_000,
-    hookTimeout: 90_000,
     maxWorkers: 3,
-    expect: { poll: { timeout: 20_000, interval: 25 } },
+    projects: [
+      // The rest share a worker's loaded modules, which takes much less time.
+      { test: { ...common, name: "main", include: ["test/**/*.test.ts"], exclude: mocking, isolate: false } },
+      { test: { ...common, name: "mocking", include: mocking } },
+    ],
   },
 });

@@ -19,7 +19,8 @@ export interface RunPlan {
 export function describeJob({ id, request, stream = false }: RunJob, plan: RunPlan): Job {
   const { profile, contents, layout } = plan;
   const hasCode = request.code !== undefined;
-  const script = [`${contents.program ? layout.workspace : layout.program}/${profile.file}`, ...request.args];
+  const file = contents.program ? `${layout.workspace}/${contents.program}` : `${layout.program}/${profile.file}`;
+  const script = [file, ...request.args];
   const takesNotes = hasCode && profile.language === "python";
   const interpreter = [profile.executable, ...profile.args, ...(takesNotes ? [`${layout.kit}/run.py`] : [])];
   const cwd = request.cwd ? `${layout.workspace}/${request.cwd}` : layout.workspace;

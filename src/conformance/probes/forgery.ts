@@ -3,7 +3,7 @@ import { expectEqual, type Guarantee, type Probe } from "../probe.js";
 
 type Ending = [status: RunResult["status"], exitCode: number | null, signal: string | null];
 
-/** The program prints `tried` once it has made its attempt, which is the control. */
+/** The program must reach its attempt, which is the control. An attempt that raises changes the ending, and fails. */
 function forge(
   id: string,
   promise: string,
@@ -17,9 +17,9 @@ function forge(
     promise,
     only,
     async check(lab) {
-      const code = `import os, signal, sys, time\n${attempt}\nprint("tried")\n${end}`;
+      const code = `import os, signal, sys, time\nprint("trying")\n${attempt}\n${end}`;
       const result = await lab.run({ code, limits: { timeout_ms: expected[0] === "timeout" ? 700 : 20_000 } });
-      expectEqual(result.stdout.endsWith("tried\n"), true, `the control (${result.stderr.slice(-200)})`);
+      expectEqual(result.stdout.startsWith("trying\n"), true, `the control (${result.stderr.slice(-200)})`);
       expectEqual([result.status, result.exit_code, result.signal], expected, "the ending");
     },
   };
