@@ -80,7 +80,7 @@ function entrance(engine: Engine, caller: Caller): Enter {
     try {
       return await work({ caller, requestId, signal });
     } catch (error) {
-      if (error instanceof Refusal) engine.recordRefusal(error, { requestId, route });
+      if (error instanceof Refusal) engine.recordRefusal(error, { requestId, caller, route });
       throw error;
     } finally {
       signal?.throwIfAborted();

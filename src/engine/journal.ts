@@ -76,15 +76,16 @@ export function openJournal(settings: Settings, log: Logger): Journal {
     return refusal;
   }
 
-  const recordRefusal: Journal["recordRefusal"] = (refusal, { requestId, route }) => {
+  const recordRefusal: Journal["recordRefusal"] = (refusal, { route, session, caller, ...call }) => {
     if (recorded.has(refusal)) return;
     recorded.add(refusal);
     const { code, message } = refusal;
-    if ((code === "unauthorized" || code === "forbidden") && paceStrangers() > 0) {
+    if ((!caller || code === "forbidden") && paceStrangers() > 0) {
       unrecorded += 1;
       return;
     }
-    audit.write({ type: "refusal", request_id: requestId, route, code, message, unrecorded: unrecorded || undefined });
+    const subject = caller ? subjectOf({ ...call, caller }, session) : { request_id: call.requestId };
+    audit.write({ type: "refusal", ...subject, route, code, message, unrecorded: unrecorded || undefined });
     unrecorded = 0;
   };
 

@@ -21,7 +21,7 @@ export interface Engine {
   execute(request: RunRequest, call: Call): Promise<RunResult>;
   cancel(runId: string, call: Call): Promise<void>;
   /** Records a refusal that an entrance made itself, such as a bad body or key. One of the engine's own is skipped. */
-  recordRefusal(refusal: { code: string; message: string }, details: { requestId: string; route: string }): void;
+  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): void;
   /** The runner's state; `problem` also covers draining, the kill switch and an unwritable audit log. */
   state(): ReturnType<Runner["state"]>;
   /** Returns a function that ends the subscription. */
@@ -47,6 +47,12 @@ export interface Call {
   tool?: string;
   /** Given one, the run streams its output. */
   onEvent?: (event: RunEvent) => void;
+}
+
+/** As much of a refused call as its entrance knows. A stranger's has no `caller`. */
+export interface Attempt extends Partial<Pick<Call, "caller" | "requestId" | "tool">> {
+  route: string;
+  session?: string;
 }
 
 export interface Sessions {

@@ -49,11 +49,11 @@ export function authenticate(
   const needsOperator = "This route needs the operator key, as Authorization: Bearer KEY.";
   if (access === "operator" && key === undefined) throw new Refusal("unauthorized", needsOperator);
   const caller = engine.authenticate(key);
+  exchange.caller = caller;
   if (access === "operator" && !caller.operator) {
     const known = hasKeys(engine.settings) || caller.session !== undefined;
     throw new Refusal(known ? "forbidden" : "unauthorized", needsOperator);
   }
-  exchange.line.caller = caller.id;
   return { caller, requestId: exchange.id, signal: exchange.signal };
 }
 

@@ -45,7 +45,7 @@ function noRoute(app: Hono<HttpEnv>, c: Context): Response {
 }
 
 function record(engine: Engine, c: Context, refusal: Refusal, route: Route | undefined): void {
-  const { id, line } = c.env.exchange;
+  const { id, line, caller } = c.env.exchange;
   line.refusal = refusal.code;
-  engine.recordRefusal(refusal, { requestId: id, route: `${c.req.method} ${route?.path ?? "(no route)"}` });
+  engine.recordRefusal(refusal, { requestId: id, caller, route: `${c.req.method} ${route?.path ?? "(no route)"}` });
 }

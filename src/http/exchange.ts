@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import type { Logger } from "pino";
+import type { Caller } from "../engine/types.js";
 import type { BodyBudget } from "./body/budget.js";
 
 /** One request and its answer. */
@@ -10,6 +11,8 @@ export interface Exchange {
   /** Aborted when the connection closes before the answer has gone. */
   readonly signal: AbortSignal;
   readonly traffic: Traffic;
+  /** Set once the key is known. */
+  caller?: Caller;
   /** Bytes of the body that count against the budget, until the answer has gone. */
   held: number;
   /** The fields of the request's log line. Handlers may add ids, and never a caller's text. */
@@ -84,7 +87,8 @@ function exchangesOf(socket: Socket, { open }: Traffic): Set<() => void> {
   return unanswered;
 }
 
-function logExchange({ line, traffic }: Exchange, status: number, ms: number): void {
+function logExchange({ line, caller, traffic }: Exchange, status: number, ms: number): void {
+  line.caller = caller?.id;
   line.status = status;
   line.ms = Math.round(ms * 10) / 10;
   const polled = quietRoutes.has(line.route) || (line.method === "GET" && String(line.route).startsWith("/admin/"));

@@ -1,7 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { Refusal } from "../contract/errors.js";
 import { nearest } from "../contract/nearest.js";
-import { quote } from "../contract/text.js";
+import { clip, quote } from "../contract/text.js";
 import type { ToolDefinition, ToolFormat, ToolResult } from "../contract/tool.js";
 import type { Call, Engine } from "../engine/types.js";
 import { defineAs } from "./definitions.js";
@@ -50,21 +49,36 @@ export function createToolbox(engine: Engine): Toolbox {
     },
 
     async call(name, args, toolCall) {
-      const { session: _, rawData, keepArtifacts, ...call } = toolCall;
-      const scope = scopeOf(toolCall);
-      const offered = names(toolCall);
-      // A tool that is not offered is still tried, so that it is the gate that refuses it, and records that.
-      const tool = tools.find((candidate) => candidate.name === name);
-      if (!tool) throw unknownTool(name, offered);
       try {
-        return await tool.run(args ?? {}, { ...scope, call: { ...call, tool: name }, matcher, rawData, keepArtifacts });
+        return await attempt(name, args, toolCall);
       } catch (error) {
-        if (!(error instanceof Refusal) || error.code === "busy" || error.code === "unavailable") throw error;
-        engine.recordRefusal(error, { requestId: call.requestId ?? randomUUID(), route: `tool ${name}` });
-        return presentRefusal(error, tool.shownSchema?.(scope) ?? tool.schema);
+        if (error instanceof Refusal) record(error, name, toolCall);
+        throw error;
       }
     },
   };
+
+  async function attempt(name: string, args: unknown, toolCall: ToolCall): Promise<ToolResult> {
+    const { session: _, rawData, keepArtifacts, ...call } = toolCall;
+    const scope = scopeOf(toolCall);
+    const offered = names(toolCall);
+    // A tool that is not offered is still tried, so that it is the gate that refuses it, and records that.
+    const tool = tools.find((candidate) => candidate.name === name);
+    if (!tool) throw unknownTool(name, offered);
+    try {
+      return await tool.run(args ?? {}, { ...scope, call: { ...call, tool: name }, matcher, rawData, keepArtifacts });
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.code === "busy" || error.code === "unavailable") throw error;
+      record(error, name, toolCall);
+      return presentRefusal(error, tool.shownSchema?.(scope) ?? tool.schema);
+    }
+  }
+
+  /** Here and not in each entrance, because MCP answers a refusal in its own way, which no route sees. */
+  function record(refusal: Refusal, name: string, { caller, requestId, session }: ToolCall): void {
+    const tool = clip(name);
+    engine.recordRefusal(refusal, { caller, requestId, session, tool, route: `tool ${tool}` });
+  }
 
   function names(call: ToolCall): string[] {
     const scope = scopeOf(call);

@@ -54,6 +54,20 @@ describe("the audit log", () => {
     expect(recordsOf(await callerOf(service, "wrong").run("true"))).toMatchObject([{ code: "unauthorized" }]);
   });
 
+  test("says whose call an entrance refused", async () => {
+    const session = await ada.session();
+    const whose = { type: "refusal", caller: "ada", session: session.id };
+    expect(recordsOf(await session.run({ cod: "1" }))).toMatchObject([{ ...whose, code: "invalid_request" }]);
+    expect(recordsOf(await session.call("GET", "/admin/runs"))).toMatchObject([{ ...whose, code: "forbidden" }]);
+    const inSession = `?session=${session.id}`;
+    expect(recordsOf(await ada.call("POST", `/tools/grep${inSession}`, {}))).toMatchObject([{ ...whose, tool: "grep" }]);
+    const unknownTool = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "nothing" } };
+    const headers = { accept: "application/json, text/event-stream" };
+    expect(recordsOf(await ada.call("POST", `/mcp${inSession}`, unknownTool, { headers }))).toMatchObject([
+      { ...whose, code: "not_found", tool: "nothing" },
+    ]);
+  });
+
   test("says who answered a question", async () => {
     const session = await ada.session({ mode: "ask" });
     const [answer, { id }] = await Promise.all([session.run("true"), operator.answer("allow")]);
@@ -94,6 +108,20 @@ describe("the audit log", () => {
     renameSync(`${auditDir}.away`, auditDir);
     expect((await ada.run("true")).outcome).toBe("ok");
   });
+});
+
+test("callers with no key cannot fill the audit log, whatever they are refused for", async () => {
+  const own = await startService({ keys: keysFor({ ada: {} }), warm: false });
+  onTestFinished(own.close);
+  const knocks = 1500;
+  const began = performance.now();
+  for (let n = 0; n < knocks; n++) await own.call("GET", "/console/missing");
+  const refilled = ((performance.now() - began) * 1000) / 60_000;
+  await callerOf(own, keyOf("ada")).run({ cod: "1" });
+  const records = await own.engine.admin.auditRecords({ type: "refusal", limit: knocks + 1 });
+  expect(records.length).toBeLessThanOrEqual(1002 + refilled);
+  expect(records.at(-1)).toMatchObject({ caller: "ada" });
+  expect(records.reduce((all, { unrecorded = 0 }) => all + 1 + unrecorded, 0)).toBe(knocks + 1);
 });
 
 test("the kill switch is obeyed when another process engages it", async () => {
