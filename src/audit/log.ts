@@ -116,6 +116,16 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
   return { write, problem, read: (filter = {}) => lastRecords(dir, filter), close };
 }
 
+/**
+ * Where a state directory's log is, and how large it may grow.
+ *
+ * @example
+ * const audit = openAuditLog({ ...auditPlace(settings), redact });
+ */
+export function auditPlace(settings: { state_dir: string; audit_max_mb: number }): AuditOptions {
+  return { dir: join(settings.state_dir, "audit"), maxBytes: settings.audit_max_mb * 2 ** 20 };
+}
+
 /** With no path of the host in it, since callers who have no key may be told. */
 function causeOf(error: unknown, dir: string): string {
   const message = error instanceof Error ? error.message : String(error);

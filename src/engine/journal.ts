@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import type { Logger } from "pino";
-import { openAuditLog } from "../audit/log.js";
+import { auditPlace, openAuditLog } from "../audit/log.js";
 import type { AuditEvent, AuditLog } from "../audit/types.js";
 import type { Settings } from "../config/settings.js";
 import { Refusal } from "../contract/errors.js";
@@ -43,8 +42,7 @@ export function openJournal(settings: Settings, log: Logger): Journal {
   const redact = createRedactor(secretsOf(settings, process.env));
   redactLog(log, (line) => redactJson(line, redact));
   const audit = openAuditLog({
-    dir: join(settings.state_dir, "audit"),
-    maxBytes: settings.audit_max_mb * 2 ** 20,
+    ...auditPlace(settings),
     redact,
     onProblem: (problem) => (problem ? log.error(`${problem} Runs are refused.`) : log.info("the audit log is mended")),
   });

@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { fumehood, startService } from "../support/index.js";
+import { lastRecords } from "../../src/audit/read.js";
+import { fumehood, startService, tempDir } from "../support/index.js";
 import { callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 
 const service = await startService({ concurrency: 1, confirm_patterns: ["ask"], keys: keysFor({ ada: {}, bob: {} }) });
@@ -77,6 +79,20 @@ test("the kill switch stops everything before it answers, until it is released",
   expect((await bob.call("GET", "/readyz")).status).toBe(503);
   expect((await cli(["kill-switch", "off"])).stdout).toBe("The kill switch is released.");
   expect((await bob.run("true")).outcome).toBe("ok");
+});
+
+test("`fumehood kill-switch` sets the switch on disk when no service answers, and records that", async () => {
+  const state_dir = tempDir();
+  const gone = await startService({ state_dir, warm: false });
+  await gone.close();
+  const where = ["--state-dir", state_dir, "--port", new URL(gone.url).port];
+  for (const position of ["on", "status", "off"]) {
+    expect((await fumehood(["kill-switch", position, ...where])).stdout).toContain("on disk");
+  }
+  expect(await lastRecords(join(state_dir, "audit"), { type: "kill_switch" })).toMatchObject([
+    { caller: "local:operator", engaged: true },
+    { caller: "local:operator", engaged: false },
+  ]);
 });
 
 test("`fumehood cancel` kills a run, and fails for one that is gone", async () => {

@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import type { Command } from "commander";
-import { openAuditLog } from "../../audit/log.js";
+import { auditPlace, openAuditLog } from "../../audit/log.js";
 import type { AuditEvent } from "../../audit/types.js";
 import { ServiceError } from "../../client/index.js";
 import type { Settings } from "../../config/settings.js";
@@ -50,8 +49,7 @@ export async function runAgent(command: Command, task: string | undefined, flags
 /** `record` throws when it cannot write, so that the agent takes no step off the record. */
 function openRecord(settings: Settings): { record(event: AuditEvent): void; close(): void } {
   const audit = openAuditLog({
-    dir: join(settings.state_dir, "audit"),
-    maxBytes: settings.audit_max_mb * 2 ** 20,
+    ...auditPlace(settings),
     redact: createRedactor(secretsOf(settings, process.env)),
   });
   return {

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
+import { auditPlace, openAuditLog } from "../../audit/log.js";
 import { printableJson } from "../../audit/record.js";
+import type { Settings } from "../../config/settings.js";
 import { killSwitchSchema, runSummarySchema } from "../../contract/admin.js";
 import { openKillSwitch } from "../../engine/kill-switch.js";
 import { callAsOperator, NoService, say, type Target } from "./connect.js";
@@ -36,16 +38,23 @@ export async function killSwitch(target: Target, wanted: boolean | undefined): P
   } catch (error) {
     // A URL may name another host, of which this state directory says nothing.
     if (!(error instanceof NoService) || target.url !== undefined || !existsSync(dir)) throw error;
-    const position = positionOf(switchOnDisk(dir, wanted));
+    const position = positionOf(switchOnDisk(target.settings, wanted));
     say(`No service answered. The kill switch is ${position} on disk, for every process that uses ${dir}.`);
   }
 }
 
-function switchOnDisk(stateDir: string, wanted: boolean | undefined): boolean {
-  const stored = openKillSwitch(stateDir, () => {});
+function switchOnDisk(settings: Settings, wanted: boolean | undefined): boolean {
+  const stored = openKillSwitch(settings.state_dir, () => {});
   stored.close();
-  if (wanted !== undefined) stored.set(wanted);
-  return stored.engaged();
+  if (wanted === undefined) return stored.engaged();
+  // The switch comes first: stopping must work even when the log does not.
+  stored.set(wanted);
+  const audit = openAuditLog(auditPlace(settings));
+  if (!audit.write({ type: "kill_switch", caller: "local:operator", engaged: wanted })) {
+    say(`This change is not on record. ${audit.problem() ?? ""}`);
+  }
+  audit.close();
+  return wanted;
 }
 
 function positionOf(engaged: boolean): string {
