@@ -14,8 +14,8 @@ export type Accounts = ReturnType<typeof createAccounts>;
 
 export interface Reservation {
   allowance: Allowance;
-  /** Charges what the run used. With no result nothing ran, and the call is refunded. */
-  settle(result: RunResult | undefined): void;
+  /** Charges what the run used. With no result nothing ran, and a `refundable` call gets its fee back. */
+  settle(result: RunResult | undefined, options: { refundable: boolean }): void;
 }
 
 interface Account extends Ledger {
@@ -67,8 +67,9 @@ export function createAccounts({ state_dir, prices }: Settings, store: SessionSt
     let release = () => {};
     const ended = new Promise<void>((resolve) => (release = resolve));
     for (const { holds } of accounts) holds.set(ended, worstCase(allowance, prices));
-    const settle = (result: RunResult | undefined) => {
-      book(accounts, result ? priceOfResult(result, prices) : fee, result ? 1 : -1);
+    const settle: Reservation["settle"] = (result, { refundable }) => {
+      if (result) book(accounts, priceOfResult(result, prices), 1);
+      else if (refundable) book(accounts, fee, -1);
       for (const { holds } of accounts) holds.delete(ended);
       release();
     };

@@ -64,9 +64,13 @@ function deedOf({ flight, request, profile, limits }: Run): Deed {
   const language = command ? "bash" : profile.language;
   const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits };
   const effects: Effect[] = [flight.session ? "write" : "read"];
-  if (inputs.some((input) => "url" in input)) effects.push("network");
+  if (fetches(request)) effects.push("network");
   if (forcesGitPush(run)) effects.push("mutate");
   return { operation: "execute", effects, run };
+}
+
+function fetches({ inputs }: RunRequest): boolean {
+  return inputs.some((input) => "url" in input);
 }
 
 function inWorkspace(core: Core, { flight, summary }: Run, start: (workspace?: Workspace) => Promise<RunResult>) {
@@ -86,7 +90,8 @@ async function withinBudget(core: Core, run: Run, start: (limits: Partial<Limits
   try {
     result = await start({ ...run.request.limits, ...lowered });
   } finally {
-    settle(result);
+    // A request has gone out even if the run never starts, and a refund would make any number of them free.
+    settle(result, { refundable: !fetches(run.request) });
   }
   if (result.status !== "cpu_limit" || !lowered.cpu_ms) return result;
   const message = `The run used the ${lowered.cpu_ms} ms of CPU time that its budget had left; stop, and summarise for your user.`;

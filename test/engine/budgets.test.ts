@@ -1,7 +1,9 @@
 import { afterAll, expect, test } from "vitest";
+import { startSite } from "../policy/url/site.js";
 import { startService } from "../support/index.js";
 import { bash, callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 
+const site = await startSite((_, response) => response.writeHead(404).end());
 const service = await startService({
   concurrency: 4,
   max_waiting: 8,
@@ -15,10 +17,11 @@ const service = await startService({
     cpu: { key_budget: { cpu_ms: 150 } },
     roomy: { key_budget: { cpu_ms: 20_000 } },
     daily: { key_budget: { runs: 1 }, key_budget_period_s: 1 },
+    fetching: { key_budget: { runs: 2 }, url_hosts: [site.host], mode: "unattended" },
     paced: { rate_limit: 2 },
   }),
 });
-afterAll(() => service.close());
+afterAll(() => Promise.all([service.close(), site.close()]));
 
 const as = (name) => callerOf(service, keyOf(name));
 const atOnce = (count, call) => Promise.all(Array.from({ length: count }, call));
@@ -64,6 +67,13 @@ test("a run that never started costs nothing", async () => {
     "invalid_request",
   );
   expect((await session.call("GET", session.path)).body.spent.runs).toBe(0);
+});
+
+test("a fetch is paid for even when it keeps its run from starting", async () => {
+  const answers = await atOnce(4, () => as("fetching").run(bash("true", { inputs: [{ name: "a", url: site.url }] })));
+  expect(tally(answers)).toEqual({ invalid_request: 2, budget_exhausted: 2 });
+  expect((await as("fetching").run("true")).outcome).toBe("budget_exhausted");
+  expect(site.seen).toHaveLength(2);
 });
 
 test("a key's budget starts again after its period", async () => {
