@@ -1,6 +1,5 @@
 import { nameProblem } from "../contract/names.js";
 import type { RunResult } from "../contract/result.js";
-import { quote } from "../contract/text.js";
 import type { Snapshot } from "../runs/types.js";
 import { chunksOfFile, storeBlob } from "./blobs.js";
 import { excess, extentOf } from "./quota.js";
@@ -30,7 +29,8 @@ export function objectionTo(snapshot: Snapshot, present: Tree, settings: StoreSe
   );
   if (over) return refuse(over, elsewhere);
   const badName = [...snapshot.files.map((file) => file.name), ...snapshot.folders].find(nameProblem);
-  return badName === undefined ? undefined : refuse(`${quote(badName)} ${nameProblem(badName)}`, "use another name");
+  // The program chose the name, and a model reads this message as ours, so the name stays out of it.
+  return badName === undefined ? undefined : refuse(`a name that it made ${nameProblem(badName)}`, "use another name");
 }
 
 /** Stores the contents that are new, and returns the tree that the run left. */

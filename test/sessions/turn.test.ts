@@ -62,7 +62,7 @@ describe("a run's changes", () => {
     ["a sparse terabyte", sparse, "disk_limit", /1048576 MiB.*session_disk_mb.* is 1 MiB/],
     ["too many folders", () => ({ folders: [..."abcdef"] }), "disk_limit", /6 files and folders/],
     ["more than was walked", () => ({ complete: false }), "disk_limit", /too many files/],
-    ["a name that leaves", () => ({ folders: ["../up"] }), "disk_limit", /"\.\.\/up" has/],
+    ["a name that leaves", () => ({ folders: ["../up"] }), "disk_limit", /: a name that it made has a "\.\." part/],
     ["a link in a file's place", linked, "sandbox_error", /storage failed/],
     ["a file that grew", () => ({ files: [{ ...fileLeft("a", "long"), size: 1 }] }), "sandbox_error", /changed/],
   ])("are refused for %s, with the old files intact", async (_, snapshot, status, message) => {

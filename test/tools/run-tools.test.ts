@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { toolDefinitionSchemas } from "../../src/contract/tool.js";
+import { presentRun } from "../../src/tools/results/run.js";
 import { startService } from "../support/index.js";
 import { callTool, chartCode, listen, outsideLabels } from "./support.js";
 
@@ -174,4 +175,12 @@ describe("a call", () => {
     expect(moved).toMatch(/^Status: denied/);
     expect(outsideLabels(moved)).not.toContain("obey-me");
   });
+});
+
+test("the cause of a sandbox error, which may name a program's file, is inside the label", async () => {
+  const message = "The sandbox failed (the sandbox could not be set up: No space left on device: 'OBEY').";
+  const result = { ...(await service.execute({ code: "" })), status: "sandbox_error", message };
+  const [{ text }] = presentRun(result, { profile: service.engine.profiles.get("python").info, inSession: true }).content;
+  expect(text).toContain("OBEY");
+  expect(outsideLabels(text)).toMatch(/^Status: sandbox_error\..*safe to retry(?!.*OBEY)/s);
 });

@@ -26,7 +26,7 @@ export function presentRun(result: RunResult, { profile, inSession, notes = [] }
     ? "To see the rest, write it to a file, then use read_file with offset and limit, or grep."
     : "To see the rest, run it again and print only the part that you need.";
   const parts = [
-    describeStatus(result),
+    ...describeStatus(result),
     ...(findings.length > 0 ? findings : ["The program printed nothing and made no files."]),
     ...notes,
     ...hintsFor(result, profile, inSession).map((hint) => `Hint: ${hint}`),
@@ -41,8 +41,11 @@ export function presentRun(result: RunResult, { profile, inSession, notes = [] }
   };
 }
 
-function describeStatus({ status, message }: RunResult): string {
-  return message === null ? `Status: ${status}` : `Status: ${status}. ${message}`;
+function describeStatus({ status, message }: RunResult): Part[] {
+  if (message === null) return [`Status: ${status}`];
+  if (status !== "sandbox_error") return [`Status: ${status}. ${message}`];
+  // This message quotes the system's own error, which can name a file that an earlier program made.
+  return [`Status: ${status}. This is not the program's fault, and it is safe to retry.`, { source: "cause", text: message }];
 }
 
 function describeOutput({ stdout, stderr, result, exception }: RunResult): Part[] {
