@@ -40,6 +40,12 @@ it("allows an ask only when approve returns true", async () => {
   await expect(session.execute("echo throws")).rejects.toMatchObject({ code: "denied" });
 });
 
+it("refuses a misspelt setting, rather than start without that rule", async () => {
+  await expect(createFumehood({ state_dir: tempDir(), allowedTools: [] })).rejects.toThrow(
+    "allowedTools is not a known setting. The nearest is allowed_tools.",
+  );
+});
+
 it("has a client that imports nothing of Node's, and an agent that imports nothing of the engine's", () => {
   const outside = (entry: string, folders: RegExp) => importsOf(entry).filter((name) => !folders.test(name));
   expect(outside("client/index.js", /^(client|contract)\//).sort()).toEqual(["eventsource-parser/stream", "zod"]);

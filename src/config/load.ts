@@ -4,7 +4,7 @@ import { Refusal } from "../contract/errors.js";
 import { nearest } from "../contract/nearest.js";
 import { parseWith } from "../contract/parse.js";
 import { coerce } from "./coerce.js";
-import { describeSettings, type SettingInfo } from "./describe.js";
+import { describeSettings } from "./describe.js";
 import { SettingsError } from "./error.js";
 import { readConfigFile } from "./file.js";
 import { type Settings, type SettingsInput, settingsSchema } from "./settings.js";
@@ -20,7 +20,7 @@ export interface SettingsSources {
 }
 
 /** Variables that belong to the clients, the sandbox, the tests or Kubernetes' service links. */
-const notSettings = /^FUMEHOOD_(CONFIG|URL|API_KEY|INPUTS|(AGENT|TEST|SERVICE|PORT)_.*)$/;
+const notSettings = /^FUMEHOOD_(CONFIG|URL|API_KEY|INPUTS|WORKSPACE|(AGENT|TEST|SERVICE|PORT)_.*)$/;
 
 /**
  * Reads the settings: a flag beats a variable, which beats the config file. Throws a SettingsError.
@@ -30,7 +30,15 @@ const notSettings = /^FUMEHOOD_(CONFIG|URL|API_KEY|INPUTS|(AGENT|TEST|SERVICE|PO
  */
 export function loadSettings({ flags = {}, env = {}, config, defaults }: SettingsSources = {}): Settings {
   const known = describeSettings();
-  refuseUnknownVariables(env, known);
+  // A program that embeds the engine passes its settings here, and a misspelt rule must not be dropped in silence.
+  refuseUnknown(
+    Object.keys(flags),
+    known.map(({ key }) => key),
+  );
+  refuseUnknown(
+    Object.keys(env).filter((name) => name.startsWith("FUMEHOOD_") && env[name] && !notSettings.test(name)),
+    known.map(({ variable }) => variable),
+  );
   const file = config ?? (env.FUMEHOOD_CONFIG || undefined);
   const fromFile = file === undefined ? {} : readConfigFile(file);
   // Starting from the file keeps its unknown keys, for the schema to refuse.
@@ -57,12 +65,10 @@ export function loadSettings({ flags = {}, env = {}, config, defaults }: Setting
   }
 }
 
-function refuseUnknownVariables(env: Record<string, string | undefined>, known: SettingInfo[]): void {
-  const variables = known.map((setting) => setting.variable);
-  for (const name of Object.keys(env)) {
-    if (!name.startsWith("FUMEHOOD_") || !env[name] || variables.includes(name) || notSettings.test(name)) continue;
-    throw new SettingsError(`${name} is not a known setting. The nearest is ${nearest(name, variables)}.`);
-  }
+function refuseUnknown(names: string[], known: string[]): void {
+  const name = names.find((given) => !known.includes(given));
+  if (name === undefined) return;
+  throw new SettingsError(`${name} is not a known setting. The nearest is ${nearest(name, known)}.`);
 }
 
 function absolute(value: unknown, folder: string): unknown {
