@@ -50,7 +50,8 @@ export async function runOnce(command: Command, file: string, args: string[], op
 }
 
 async function execute(settings: Settings, request: RunRequest, call: Omit<Call, "caller">): Promise<RunResult> {
-  const engine = await createEngine(settings, createLogger(settings));
+  // No operator can reach this engine, so an ask would only wait for its time to run out.
+  const engine = await createEngine({ ...settings, mode: "unattended" }, createLogger(settings));
   try {
     return await engine.execute(request, { ...call, caller: { id: "cli" } });
   } finally {

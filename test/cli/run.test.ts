@@ -47,6 +47,11 @@ test("at Ctrl-C cancels the run, cleans up and exits with 130", async () => {
   expect([(await child).exitCode, readdirSync(env.TMPDIR)]).toEqual([130, []]);
 });
 
+test("refuses at once what needs approval, since nobody can give it", async () => {
+  const run = await fumehood(["run", "-", "--confirm-patterns", "deploy", "--mode", "ask"], { input: "print('deploy')" });
+  expect([run.exitCode, run.stderr]).toEqual([125, expect.stringMatching(/always-confirm.*needs approval/)]);
+});
+
 test.each([
   [["missing.py"], 2, /^fumehood: Cannot read missing.py: no such file or directory\.$/],
   [["job.rb"], 2, /--language or --profile/],
