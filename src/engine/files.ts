@@ -10,8 +10,10 @@ import type { Call, Sessions } from "./types.js";
 
 type Files = Omit<Sessions, "create" | "get" | "end" | "abort">;
 
-/** A change, worked out from the files as they are now. */
-type Plan<T> = (flight: Flight) => Promise<{ deed: Deed; apply(turn: Turn): Promise<T> }>;
+/** A change, worked out from the files as they are now, or the question that has to be answered before it can be. */
+type Plan<T> = (
+  flight: Flight,
+) => Promise<{ deed: Deed; apply(turn: Turn): Promise<T> } | { askOperator: () => Promise<void> }>;
 
 const listing: Deed = { operation: "list_files", effects: ["read"] };
 
@@ -71,8 +73,10 @@ export function createFiles(core: Core): Files {
       change(core, id, call, async (flight) => {
         const name = checkName(givenName);
         // An edit that fails tells what the file holds, so it needs the right to read it.
-        if (typeof content === "function" && !(await permits(flight, reading(name))))
-          await gate(core, flight, reading(name));
+        if (typeof content === "function" && !(await permits(flight, reading(name)))) {
+          const askOperator = await judge(core, flight, reading(name));
+          if (askOperator) return { askOperator };
+        }
         const bytes = typeof content === "function" ? content(await store.read(id, name)) : content;
         const empties = bytes.length === 0 && Boolean(fileIn(id, name)?.size);
         const deed: Deed = { operation: "write_file", effects: writing(empties), file: describeWrite(name, bytes) };
@@ -113,7 +117,9 @@ function change<T>(core: Core, id: string, call: Call, plan: Plan<T>): Promise<T
     if (call.tool) core.accounts.check(flight);
     for (;;) {
       const attempt = await core.store.inTurn(id, flight.signal, async (turn) => {
-        const { deed, apply } = await plan(flight);
+        const planned = await plan(flight);
+        if ("askOperator" in planned) return { askOperator: planned.askOperator };
+        const { deed, apply } = planned;
         const askOperator = await judge(core, flight, deed);
         if (askOperator) return { askOperator };
         if (call.tool) core.accounts.charge(flight);

@@ -175,6 +175,18 @@ describe("approvals", () => {
     expect(await outcome(operator.call("POST", `/admin/approvals/${id}`, { decision: "allow" }))).toBe("not_found");
   });
 
+  test("an edit that waits for the right to read does not hold its session either", async () => {
+    const session = await as("watched").session();
+    await session.run("echo old > deploy.txt");
+    const edit = session.call("POST", "/tools/edit_file", { path: "deploy.txt", old_string: "old", new_string: "new" });
+    await operator.approval();
+    expect(await outcome(session.run("true", { signal: AbortSignal.timeout(20_000) }))).toBe("ok");
+    await operator.answer("allow");
+    await operator.answer("allow");
+    expect((await edit).body.isError).toBe(false);
+    expect((await session.run("cat *.txt")).body.stdout).toBe("new\n");
+  });
+
   test("an approval is remembered for that exact call in that session", async () => {
     const [session, other] = [await as("careful").session(), await as("careful").session()];
     const [first, asked] = await Promise.all([session.run("echo 1"), operator.answer("allow")]);
