@@ -5,11 +5,11 @@ import { Refusal } from "../contract/errors.js";
 import { checkName } from "../contract/names.js";
 import { hasCode } from "../state/files.js";
 import { newHolder } from "../state/holder.js";
+import { createTurns } from "../state/turns.js";
 import { blobPath } from "./blobs.js";
 import type { History } from "./history.js";
 import { noSuchSession, sessionIdIn, tokenMatches } from "./ids.js";
 import { holdTurn } from "./order.js";
-import { createQueues } from "./queue.js";
 import { toSession, writeTerms, writeUsage } from "./record.js";
 import { createRegistry } from "./registry.js";
 import { entriesOf } from "./tree.js";
@@ -20,6 +20,8 @@ import { createWorkspaces } from "./workspaces.js";
 
 const sweepMs = 5000;
 const maxApprovals = 1000;
+/** Each waiting call holds its request in memory. */
+const maxWaiting = 256;
 
 /**
  * Opens the sessions in a state directory.
@@ -36,7 +38,8 @@ export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHoo
   const watches = createWatches(standingOf);
   const registry = createRegistry({ settings, holder, isInUse: watches.has, onExpired, onError });
   const workspaces = createWorkspaces(settings, onError);
-  const queues = createQueues();
+  const busy = `${maxWaiting} calls are waiting for this session already. Wait for them, or use more sessions.`;
+  const inLine = createTurns({ atOnce: 1, waiting: maxWaiting, busy });
   const sweeper = setInterval(keepHouse, sweepMs).unref();
 
   const update: SessionStore["update"] = (id, change) =>
@@ -94,8 +97,7 @@ export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHoo
   async function inTurn<T>(id: string, signal: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T> {
     const unwatch = watch(id, () => {});
     try {
-      const leave = await queues.enter(id, signal);
-      return await atFront(id, signal, work).finally(leave);
+      return await inLine(() => atFront(id, signal, work), signal, id);
     } finally {
       unwatch();
     }

@@ -3,7 +3,7 @@ import { Refusal } from "../../contract/errors.js";
 import type { RunResult } from "../../contract/result.js";
 import type { RunRequest } from "../../contract/run-request.js";
 import type { Call, Engine } from "../../engine/types.js";
-import { createTurns } from "../turns.js";
+import { createTurns } from "../../state/turns.js";
 
 /** Throws `busy` only if the run has not started within `waitMs`. */
 export type PatientExecute = (request: RunRequest, call: Call, waitMs: number) => Promise<RunResult>;
@@ -28,7 +28,9 @@ export function createPatientExecute(engine: Engine): PatientExecute {
     const signal = call.signal ? AbortSignal.any([call.signal, patience.signal]) : patience.signal;
     const attempt: Call = { ...call, signal, onEvent: () => clearTimeout(timer) };
     try {
-      const result = await inTurn(() => untilAdmitted(() => engine.execute(request, attempt), signal), signal);
+      const start = () => untilAdmitted(() => engine.execute(request, attempt), signal);
+      // A line for each key, or one that is over its rate, or waits for approval, would hold up all the others.
+      const result = await inTurn(start, signal, call.caller.id);
       if (!patience.signal.aborted || result.status !== "cancelled") return result;
     } catch (error) {
       if (!patience.signal.aborted) throw error;

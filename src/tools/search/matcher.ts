@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { Refusal } from "../../contract/errors.js";
-import { createTurns } from "../turns.js";
+import { createTurns } from "../../state/turns.js";
 import { type Found, type GlobJob, type GrepJob, matchGlob, matchLines } from "./match.js";
 
 /** Runs a model's globs and regular expressions where they cannot stall the service. */

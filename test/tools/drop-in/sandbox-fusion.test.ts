@@ -4,7 +4,8 @@ import { createPatientExecute } from "../../../src/tools/drop-in/patient.js";
 import { startService } from "../../support/index.js";
 import { hasPythonClients, patiently, runFixture, sleepCode } from "../support.js";
 
-const service = await startService({ api_keys: ["key"], concurrency: 1, queue: 1 });
+const keys = { careful: { key: "careful", confirm_patterns: ["."] } };
+const service = await startService({ api_keys: ["key"], keys, concurrency: 1, queue: 1 });
 afterAll(() => service.close());
 
 /** With the fields that verl always sends. */
@@ -93,6 +94,16 @@ test("the wait's deadline does not touch a run that has started", async () => {
     1000,
   );
   expect(result.status).toBe("ok");
+});
+
+test("one key's waiting requests do not hold up another's", async () => {
+  const hangUp = new AbortController();
+  const options = { key: "careful", signal: hangUp.signal };
+  const body = { language: "python", code: "1", compile_timeout: 50 };
+  for (const _ of [1, 2, 3]) service.call("POST", "/run_code", body, options).catch(() => {});
+  await expect.poll(() => service.engine.admin.approvals().length, patiently).toBe(2);
+  expect((await send({ code: "1" })).body.status).toBe("Success");
+  hangUp.abort();
 });
 
 test("the ping needs no key, and a run needs one", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createTurns } from "../../src/tools/turns.js";
+import { createTurns } from "../../src/state/turns.js";
 
 test("serves in order of arrival, skips one who left, and refuses beyond the line's length", async () => {
   const inTurn = createTurns({ atOnce: 1, waiting: 3, busy: "Full." });
