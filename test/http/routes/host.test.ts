@@ -53,6 +53,7 @@ test("describes each of the contract's routes in OpenAPI 3.1, once", async () =>
   expect(Object.keys(paths)).toEqual(
     expect.arrayContaining(["/runs/{id}", "/sessions/{id}/files/{name}", "/tools/{name}", "/admin/runs", "/run_code"]),
   );
+  expect(paths["/sessions/{id}/files/{name}"].put.requestBody.required).toBe(false);
   const { requestBody, responses } = paths["/execute"].post;
   expect(requestBody.content["application/json"].schema.properties.stdin.anyOf).toEqual([
     { type: "string" },

@@ -45,9 +45,10 @@ test("a session shows its token once, and is gone when it is ended", async () =>
 test("a misspelt rollback is refused, and does not empty the workspace", async () => {
   const { at, put, names } = await newSession();
   await put("a", "1");
-  for (const body of [{ befor: "run_1" }, { before: "" }, { before: "run_unknown" }, "null", "[]"]) {
-    expect([400, 404]).toContain((await service.call("POST", `${at}/rollback`, body)).status);
+  for (const body of [{ befor: "run_1" }, { before: "" }, "null", "[]"]) {
+    expect((await service.call("POST", `${at}/rollback`, body)).status).toBe(400);
   }
+  expect((await service.call("POST", `${at}/rollback`, { before: "run_unknown" })).status).toBe(404);
   expect(await names()).toEqual(["a"]);
 });
 
