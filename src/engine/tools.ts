@@ -1,9 +1,9 @@
-import { listsAllow } from "../policy/allowlist.js";
+import { allowsUrlInputs, listsAllow } from "../policy/allowlist.js";
 import { admit, sessionFor } from "./admit.js";
 import type { Core } from "./core.js";
 import { gate } from "./gate.js";
 import { fetcherFor } from "./inputs.js";
-import type { ToolGate } from "./types.js";
+import type { Caller, ToolGate } from "./types.js";
 
 /**
  * What the tools need of the gate, beyond runs and files.
@@ -12,19 +12,23 @@ import type { ToolGate } from "./types.js";
  * createToolGate(core).allows({ name: "run_bash", profile: "bash" }, caller);
  */
 export function createToolGate(core: Core): ToolGate {
+  const listsOf = (caller: Caller, sessionId = caller.session) => [
+    core.keyring.termsOf(caller).lists,
+    ...(sessionId === undefined ? [] : [sessionFor(core, sessionId, caller)]),
+  ];
   return {
-    allows(tool, caller, sessionId = caller.session) {
-      const terms = core.keyring.termsOf(caller);
-      const lists = sessionId === undefined ? [terms.lists] : [terms.lists, sessionFor(core, sessionId, caller)];
-      if (tool.name === "fetch_url" && terms.hosts.length === 0) return false;
+    allows(tool, caller, session) {
+      const lists = listsOf(caller, session);
+      if (tool.name === "fetch_url" && core.keyring.termsOf(caller).hosts.length === 0) return false;
       // A built-in profile has the name of its language.
       const profile = tool.profile === undefined ? undefined : { name: tool.profile, language: tool.profile };
       return lists.every((list) => listsAllow(list, tool.name, profile));
     },
 
-    sources(caller) {
+    sources(caller, session) {
       const { roots, hosts } = core.keyring.termsOf(caller);
-      return { roots: roots.map(({ given }) => given), hosts: hosts.map(({ given }) => given) };
+      const reachable = listsOf(caller, session).every(allowsUrlInputs) ? hosts : [];
+      return { roots: roots.map(({ given }) => given), hosts: reachable.map(({ given }) => given) };
     },
 
     fetch: (url, session, call) =>

@@ -85,7 +85,7 @@ export interface ToolGate {
   /** Whether the allowlists let this caller use a tool, and the built-in profile that it runs on, if any. */
   allows(tool: { name: string; profile?: string }, caller: Caller, session?: string): boolean;
   /** Where this caller's inputs by `path` and `url` may come from. */
-  sources(caller: Caller): { roots: string[]; hosts: string[] };
+  sources(caller: Caller, session?: string): { roots: string[]; hosts: string[] };
   /** Fetches a URL through the gate and the URL guard. */
   fetch(url: string, session: string | undefined, call: Call): Promise<{ bytes: Uint8Array; mediaType: string }>;
 }

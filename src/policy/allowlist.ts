@@ -17,6 +17,8 @@ const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> =
   fetch_url: ["fetch_url"],
 };
 
+const grantsOfUrlInput = ["execute", "fetch_url"];
+
 /**
  * Denies what the lists of a key or a session leave out.
  *
@@ -37,7 +39,7 @@ export function allowlistRule(holder: "key" | "session", lists: Allowlists): Pol
     const { run } = action;
     return (
       check("tools", grantsOf(action)) ??
-      (run?.inputs.some((input) => input.url !== undefined) ? check("tools", ["execute", "fetch_url"]) : undefined) ??
+      (run?.inputs.some((input) => input.url !== undefined) ? check("tools", grantsOfUrlInput) : undefined) ??
       (run && (check("languages", [run.language]) ?? check("profiles", [run.profile])))
     );
   };
@@ -52,6 +54,16 @@ export function allowlistRule(holder: "key" | "session", lists: Allowlists): Pol
 export function listsAllow(lists: Allowlists, tool: string, profile?: { name: string; language: string }): boolean {
   const has = (list: string[] | null, name: string | undefined) => !list || name === undefined || list.includes(name);
   return has(lists.tools, tool) && has(lists.languages, profile?.language) && has(lists.profiles, profile?.name);
+}
+
+/**
+ * Whether the lists let a run take inputs by URL.
+ *
+ * @example
+ * allowsUrlInputs({ tools: ["python_report"], languages: null, profiles: null }); // false
+ */
+export function allowsUrlInputs(lists: Allowlists): boolean {
+  return grantsOfUrlInput.some((name) => listsAllow(lists, name));
 }
 
 function grantsOf({ tool, operation, run }: Action): string[] {

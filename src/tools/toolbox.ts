@@ -86,7 +86,7 @@ export function createToolbox(engine: Engine): Toolbox {
   }
 
   function scopeOf({ caller, session = caller.session }: ToolCall): ToolScope {
-    return { engine, session, sources: engine.tools.sources(caller) };
+    return { engine, session, sources: engine.tools.sources(caller, session) };
   }
 
   function isOffered(tool: Tool, { session }: ToolScope, { caller }: ToolCall): boolean {

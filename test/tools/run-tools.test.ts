@@ -184,3 +184,12 @@ test("the cause of a sandbox error, which may name a program's file, is inside t
   expect(text).toContain("OBEY");
   expect(outsideLabels(text)).toMatch(/^Status: sandbox_error\..*safe to retry(?!.*OBEY)/s);
 });
+
+test("inputs by URL are shown only where the allowlists let them be used", async () => {
+  const shown = async (tools: string[]) => {
+    const { token } = (await service.call("POST", "/sessions", { tools }, { key: "web" })).body;
+    return JSON.stringify((await list("", token))[0]);
+  };
+  expect(await shown(["python_report", "fetch_url"])).toContain(site.host);
+  expect(await shown(["python_report"])).not.toContain(site.host);
+});
