@@ -37,8 +37,12 @@ export async function converse(context: Context): Promise<number> {
     await announce(context);
     for (const { name, bytes } of plan.inputs) await session.writeFile(name, bytes, { signal: interrupts.stop });
     save = fileSaver(session, plan.flags.out, plan.inputs);
-    const status = await answerMessages(agent, context, save);
-    record({ type: "agent_end", status, ...totalsRecord(agent) });
+    let status: Outcome["status"] = "failed";
+    try {
+      status = await answerMessages(agent, context, save);
+    } finally {
+      record({ type: "agent_end", status, ...totalsRecord(agent) });
+    }
     return exitCodes[status];
   } finally {
     await finish(session, save).finally(() => agent && say(describeTotals(agent.totals())));

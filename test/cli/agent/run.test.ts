@@ -110,6 +110,20 @@ it("uses a service with its key, and leaves it the session when a file cannot be
   expect(stderr).toContain("2 model calls, 1 tool call");
 });
 
+it("stops at the kill switch, saves the files, and records how it ended", async () => {
+  const service = await startService();
+  onTestFinished(service.close);
+  const stopAll = (...args) => {
+    service.engine.admin.setKillSwitch(true, { caller: service.engine.authenticate(service.operatorKey) });
+    return bash("touch late")(...args);
+  };
+  const here = workplace(await scriptedModel(bash("touch early"), stopAll));
+  const { stderr, exitCode } = await here.run(["Go.", "--url", service.url]);
+  expect({ exitCode, saved: here.saved() }, stderr).toEqual({ exitCode: 1, saved: ["early"] });
+  expect(stderr).toContain("kill switch");
+  expect(here.audit().at(-1)).toMatchObject({ type: "agent_end", status: "failed", model_calls: 2 });
+});
+
 it("takes piped lines as messages, and never as approval", async () => {
   const model = await scriptedModel(bash("touch made"), { ...says("First."), usage: null }, says("Second."));
   const here = workplace(model);
