@@ -23,8 +23,9 @@ export function askThroughHost(engine: Engine, server: Server): () => void {
   });
 }
 
-async function ask(server: Server, { action, reason, detail }: Approval, timeout: number): Promise<boolean> {
-  const message = `Allow ${action}? ${visible(reason)}\n\n${visible(detail)}`;
+async function ask(server: Server, approval: Approval, timeout: number): Promise<boolean> {
+  const { action, reason, destructive, detail } = approval;
+  const message = `Allow this ${destructive ? "DESTRUCTIVE " : ""}${action} call? ${visible(reason)}\n\n${visible(detail)}`;
   const answer = await server.elicitInput(
     { message, requestedSchema: { type: "object", properties: {} } },
     { timeout },

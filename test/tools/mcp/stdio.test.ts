@@ -85,10 +85,11 @@ test("asks the host's user, and starts a new session when an unused one has ende
   const host = await connect([bin, "mcp", "--mode", "ask", "--session-ttl-s", "1"], { elicitation: {} });
   onTestFinished(() => host.client.close());
   host.client.setRequestHandler(ElicitRequestSchema, ({ params }) => ({
-    action: params.message.includes("echo yes") ? "accept" : "decline",
+    action: /echo yes|DESTRUCTIVE write_file/.test(params.message) ? "accept" : "decline",
   }));
   expect(await host.tool("run_bash", { command: "echo no" })).toMatch(/^Status: denied/);
   expect(await host.tool("run_bash", { command: "echo yes > a" })).toMatch(/^Status: ok/);
+  expect(await host.tool("write_file", { path: "a", content: "" })).toMatch(/^Status: ok/);
   await sleep(1500);
   expect(await host.tool("glob_files", { pattern: "*" })).toContain("0 files in all");
 });
