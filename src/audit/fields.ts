@@ -1,4 +1,5 @@
-import { printableJson, sha256 } from "./record.js";
+import { sha256 } from "../contract/sha256.js";
+import { printableJson } from "./record.js";
 import type { AuditEvent, CutText } from "./types.js";
 
 type Redact = (text: string) => string;

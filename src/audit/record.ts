@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../contract/sha256.js";
 import { Refusal } from "../contract/errors.js";
 import { parseJson } from "../state/files.js";
 import type { AuditRecord } from "./types.js";
@@ -56,8 +56,4 @@ export function printableJson(value: unknown): string {
 
 function escapeUnit(unit: string): string {
   return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-}
-
-export function sha256(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
 }

@@ -1,3 +1,4 @@
+import { sha256 } from "../contract/sha256.js";
 import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { encodeEvent } from "./fields.js";
@@ -11,7 +12,7 @@ import {
   listFiles,
   readHead,
 } from "./folder.js";
-import { isTorn, type Link, origin, seal, sha256, unseal } from "./record.js";
+import { isTorn, type Link, origin, seal, unseal } from "./record.js";
 
 /** The end of the log, open for appending. It may be used only under the folder's lock. */
 export interface Tip {

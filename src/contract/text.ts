@@ -33,3 +33,13 @@ export function decodeText(bytes: Uint8Array): string | null {
     return null;
   }
 }
+
+/**
+ * An amount with its noun.
+ *
+ * @example
+ * count(2, "file"); // "2 files"
+ */
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../contract/sha256.js";
 import { languages } from "../contract/profile.js";
 import type { Action, RunArguments } from "./types.js";
 
@@ -81,8 +81,4 @@ function previewOf(bytes: Uint8Array): string {
 function shorten(text: string): string {
   const hidden = text.length - shownCharacters;
   return hidden > 0 ? `${text.slice(0, shownCharacters)}\n[${hidden} more characters are NOT SHOWN]` : text;
-}
-
-function sha256(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
 }

@@ -1,4 +1,5 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { sha256 } from "../contract/sha256.js";
+import { randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
 import { Refusal } from "../contract/errors.js";
 import { nodeNamePattern, sessionTokenPattern } from "../contract/session.js";
@@ -25,12 +26,8 @@ export function sessionIdIn(token: string): string | undefined {
   return match ? `ses_${match[1]}` : undefined;
 }
 
-export function hashToken(token: string): string {
-  return createHash("sha256").update(token).digest("hex");
-}
-
 export function tokenMatches(token: string, hash: string): boolean {
-  return timingSafeEqual(Buffer.from(hashToken(token)), Buffer.from(hash));
+  return timingSafeEqual(Buffer.from(sha256(token)), Buffer.from(hash));
 }
 
 /** The state directory's label, made at first use. The caller holds the store's lock. */

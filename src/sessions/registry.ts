@@ -1,3 +1,4 @@
+import { sha256 } from "../contract/sha256.js";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -6,7 +7,7 @@ import { flushToDisk, unlessMissing } from "../state/files.js";
 import { createLock } from "../state/lock.js";
 import { blobFolder } from "./blobs.js";
 import { startHistory } from "./history.js";
-import { hashToken, isSessionId, newIdentity, noSuchSession, storedNodeName } from "./ids.js";
+import { isSessionId, newIdentity, noSuchSession, storedNodeName } from "./ids.js";
 import { expiryOf, readRecord, type SessionRecord, toSession, writeTerms, writeUsage } from "./record.js";
 import type { Session, SessionTerms, StoreSettings } from "./types.js";
 
@@ -35,7 +36,7 @@ export function createRegistry({ settings, holder, isInUse, onExpired, onError }
       const { id, token } = newIdentity(settings.node_name ?? storedNodeName(settings.state_dir));
       const now = new Date().toISOString();
       const record: SessionRecord = {
-        terms: { id, ...given, ttl_s, created_at: now, approvals: [], token_sha256: hashToken(token) },
+        terms: { id, ...given, ttl_s, created_at: now, approvals: [], token_sha256: sha256(token) },
         usage: { state: "active", spent: { runs: 0, cpu_ms: 0, output_bytes: 0, cost: 0 }, used_at: now },
       };
       const draft = join(root, ".new");

@@ -1,6 +1,6 @@
+import { count } from "../contract/text.js";
 import { z } from "zod";
 import { asBuffer, isBinary } from "./files/workspace.js";
-import { count } from "./results/compose.js";
 import { imagePart } from "./results/images.js";
 import { defineTool, reply } from "./tool.js";
 

@@ -1,3 +1,4 @@
+import { count } from "../../contract/text.js";
 import type { AgentEvent, Totals } from "../../agent/index.js";
 import { visible } from "../../contract/visible.js";
 
@@ -24,10 +25,6 @@ export function describeTotals(totals: Totals): string {
   const cost = costUsd === null ? "cost unknown (no prices were given)" : `cost $${costUsd.toFixed(4)}`;
   const gap = unmetered > 0 ? `, without ${count(unmetered, "call")} that reported no usage` : "";
   return `${calls}; ${inputTokens} tokens in, ${outputTokens} out; ${cost}${gap}.`;
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 /** Every line gets a gutter, so that untrusted text cannot pass for a line of ours, such as a question. */

@@ -1,11 +1,12 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../contract/sha256.js";
+import { count } from "../../contract/text.js";
 import { accessSync, constants, lstatSync, mkdirSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal, type Session } from "../../client/index.js";
 import { CliError } from "../error.js";
 import { type NamedBytes, saveFile } from "../files.js";
-import { count, oneLine, say } from "./display.js";
+import { oneLine, say } from "./display.js";
 
 /** Finds a bad `--out` now, and not after the model's work. */
 export function checkOut(out: string): void {
@@ -21,7 +22,7 @@ export function checkOut(out: string): void {
 export function fileSaver(session: Session, out: string | undefined, inputs: NamedBytes[]): () => Promise<void> {
   const folder = out ?? `fumehood-${session.id.replace(/\W/g, "").slice(-8)}`;
   // A folder that nobody asked for is not worth making for copies of the inputs.
-  const saved = new Map(out === undefined ? inputs.map(({ name, bytes }) => [name, sha256Of(bytes)]) : []);
+  const saved = new Map(out === undefined ? inputs.map(({ name, bytes }) => [name, sha256(bytes)]) : []);
   let spare: string | undefined;
   const save = (file: NamedBytes) => {
     try {
@@ -34,12 +35,12 @@ export function fileSaver(session: Session, out: string | undefined, inputs: Nam
   };
   return async () => {
     const refused: Refusal[] = [];
-    for (const { name, size, sha256 } of await session.listFiles()) {
+    for (const { name, size, sha256: digest } of await session.listFiles()) {
       try {
-        if (saved.get(name) !== sha256 && !holds(join(folder, name), size, sha256)) {
+        if (saved.get(name) !== digest && !holds(join(folder, name), size, digest)) {
           say(`Saved ${oneLine(save({ name, bytes: await session.readFile(name) }))}`);
         }
-        saved.set(name, sha256);
+        saved.set(name, digest);
       } catch (error) {
         // A policy that withholds one file does not cost the others.
         if (!(error instanceof Refusal)) throw error;
@@ -66,15 +67,11 @@ export async function markWorkspace(session: Session): Promise<() => Promise<num
 }
 
 // So that `--out .` leaves an input that did not change exactly as it is.
-function holds(path: string, size: number, sha256: string): boolean {
+function holds(path: string, size: number, digest: string): boolean {
   try {
     const present = lstatSync(path);
-    return present.isFile() && present.size === size && sha256Of(readFileSync(path)) === sha256;
+    return present.isFile() && present.size === size && sha256(readFileSync(path)) === digest;
   } catch {
     return false;
   }
-}
-
-function sha256Of(bytes: Uint8Array): string {
-  return createHash("sha256").update(bytes).digest("hex");
 }

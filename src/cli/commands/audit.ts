@@ -1,3 +1,4 @@
+import { count } from "../../contract/text.js";
 import { once } from "node:events";
 import { createWriteStream, existsSync } from "node:fs";
 import { join } from "node:path";
@@ -90,7 +91,7 @@ function verify(dir: string, options: { anchor?: Link; json?: boolean }): void {
 }
 
 function describe({ ok, files, records, last, problems, notes }: Verdict): string {
-  const checked = `${records} record${records === 1 ? "" : "s"} in ${files} file${files === 1 ? "" : "s"}`;
+  const checked = `${count(records, "record")} in ${count(files, "file")}`;
   return [
     ...problems.map((problem) => `problem: ${problem}`),
     ...notes.map((note) => `note: ${note}`),
@@ -117,9 +118,9 @@ function parseCount(text: string): number {
 }
 
 function parseTime(text: string): Date {
-  const [, count, unit = ""] = /^(\d+)([smhd])$/.exec(text) ?? [];
+  const [, amount, unit = ""] = /^(\d+)([smhd])$/.exec(text) ?? [];
   const seconds = { s: 1, m: 60, h: 3600, d: 86_400 }[unit];
-  const time = new Date(seconds ? Date.now() - Number(count) * seconds * 1000 : text);
+  const time = new Date(seconds ? Date.now() - Number(amount) * seconds * 1000 : text);
   if ((seconds || /^\d{4}-\d\d-\d\d/.test(text)) && !Number.isNaN(time.getTime())) return time;
   throw new InvalidArgumentError("Give a time such as 2030-01-31T09:00Z, or an age such as 30m, 2h or 7d.");
 }

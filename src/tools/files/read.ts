@@ -1,8 +1,9 @@
+import { count } from "../../contract/text.js";
 import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { Refusal } from "../../contract/errors.js";
 import { defuse } from "../../contract/tool-label.js";
-import { count, textBytes } from "../results/compose.js";
+import { textBytes } from "../results/compose.js";
 import { imageAdvice, imagePart } from "../results/images.js";
 import { defineTool, reply } from "../tool.js";
 import { asBuffer, fileName, isBinary, pathArgument, sessionOf } from "./workspace.js";

@@ -46,11 +46,6 @@ export function oneLine(name: string): string {
   return /[\p{Cc}\p{Zl}\p{Zp}]/u.test(name) ? JSON.stringify(name) : name;
 }
 
-/** "1 file", "2 files". */
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 function render(parts: Part[], shorten: (text: string) => string): string {
   const renderOne = (part: Part) =>
     typeof part === "string" ? defuse(clip(part, sentenceBytes)) : untrusted(part.source, shorten(part.text));

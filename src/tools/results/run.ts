@@ -1,7 +1,8 @@
+import { count } from "../../contract/text.js";
 import type { ProfileInfo } from "../../contract/profile.js";
 import type { Artifact, RunResult } from "../../contract/result.js";
 import type { ToolContent, ToolResult } from "../../contract/tool.js";
-import { compose, count, oneLine, type Part } from "./compose.js";
+import { compose, oneLine, type Part } from "./compose.js";
 import { hintsFor } from "./hints.js";
 import { imageAdvice, imageBounds, imagePart } from "./images.js";
 import { splitTraceback } from "./traceback.js";

@@ -1,4 +1,5 @@
-import { clip, count } from "./compose.js";
+import { count } from "../../contract/text.js";
+import { clip } from "./compose.js";
 
 const heading = "Traceback (most recent call last):\n";
 const searchedBytes = 256 * 1024;
