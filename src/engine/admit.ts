@@ -21,14 +21,16 @@ interface Admission {
  * await admit(core, call, { kind: "look", session: id }, async (flight) => core.store.files(id));
  */
 export function admit<T>(core: Core, call: Call, admission: Admission, work: (flight: Flight) => Promise<T>) {
-  const { kind, runId, rollback } = admission;
+  const { runId, rollback } = admission;
   // A token's calls are in its session whether or not they name it, or they would escape its lists and budget.
   const sessionId = admission.session ?? call.caller.session;
   const subject = subjectOf(call, sessionId, runId);
   return core.journal.guard(subject, async () => {
     const session = sessionId === undefined ? undefined : sessionFor(core, sessionId, call.caller);
+    const undoes = rollback && isUndo(call.caller, session);
+    const kind = undoes ? "look" : admission.kind;
     refuseIfStopped(core, kind, session);
-    if (!(rollback && isUndo(call.caller, session))) refuseIfCrowded(core, call.caller);
+    if (!undoes) refuseIfCrowded(core, call.caller);
 
     const controller = new AbortController();
     const stop = (reason: Refusal) => controller.abort(reason);

@@ -92,7 +92,7 @@ export function createFiles(core: Core): Files {
       }),
 
     rollback: (id, before, call) =>
-      admit(core, call, { kind: "look", session: id, rollback: true }, async (flight) => {
+      admit(core, call, { kind: "change", session: id, rollback: true }, async (flight) => {
         const effects: Effect[] = isUndo(call.caller, flight.session) ? [] : ["write"];
         await gate(core, flight, { operation: "rollback", effects, before });
         const files = await store.inTurn(id, flight.signal, (turn) => turn.rollback(before));

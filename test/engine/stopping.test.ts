@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { lastRecords } from "../../src/audit/read.js";
 import { fumehood, startService, tempDir } from "../support/index.js";
 import { callerOf, keyOf, keysFor, operatorOf } from "./support.js";
@@ -79,6 +79,17 @@ test("the kill switch stops everything before it answers, until it is released",
   expect((await bob.call("GET", "/readyz")).status).toBe(503);
   expect((await cli(["kill-switch", "off"])).stdout).toBe("The kill switch is released.");
   expect((await bob.run("true")).outcome).toBe("ok");
+});
+
+test("the kill switch stops a working token's rollback, which is a write, and not its key's", async () => {
+  const session = await ada.session({ mode: "ask" });
+  const rollBack = async (caller) => (await caller.call("POST", `${session.path}/rollback`, {})).outcome;
+  const waiting = rollBack(session);
+  await operator.approval();
+  await operator.call("POST", "/admin/kill-switch", { engaged: true });
+  onTestFinished(() => operator.call("POST", "/admin/kill-switch", { engaged: false }));
+  expect(await operator.list("approvals")).toEqual([]);
+  expect([await waiting, await rollBack(session), await rollBack(ada)]).toEqual(["unavailable", "unavailable", 200]);
 });
 
 test("`fumehood kill-switch` sets the switch on disk when no service answers, and records that", async () => {
