@@ -38,9 +38,9 @@ export function execute(core: Core, request: RunRequest, call: Call): Promise<Ru
     const result = await inWorkspace(core, run, (workspace) =>
       withinBudget(core, run, (limits) =>
         withInputs(core, flight, request.inputs, (inputs) => core.runner.run(jobOf(run, limits, inputs, workspace))),
-      ),
+      ).then((ended) => explainStop(ended, flight.signal)),
     );
-    return record(core, run, explainStop(result, flight.signal));
+    return record(core, run, result);
   });
 }
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Refusal } from "../contract/errors.js";
 import { checkName, foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
@@ -43,6 +44,8 @@ export function createTurn({ dir, settings, workspaces, confirmTurn, onError }: 
     const result = await start({ files, folders: [...tree.folders].sort(), keep });
     // A run that changed nothing is still a point to roll back to.
     if (!committed) await save(() => tree);
+    // A run that its session's end cancelled has no files left to speak of.
+    if (result.status === "cancelled" && !existsSync(dir)) return result;
     return unsaved ? reportUnsaved(result, unsaved) : result;
   };
 

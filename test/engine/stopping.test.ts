@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { lastRecords } from "../../src/audit/read.js";
+import { parseRequest } from "../../src/contract/request.js";
 import { fumehood, startService, tempDir } from "../support/index.js";
 import { callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 
-const service = await startService({ concurrency: 1, confirm_patterns: ["ask"], keys: keysFor({ ada: {}, bob: {} }) });
+const service = await startService({ concurrency: 1, session_disk_mb: 1, confirm_patterns: ["ask"], keys: keysFor({ ada: {}, bob: {} }) });
 afterAll(() => service.close());
 
 const [ada, bob] = [callerOf(service, keyOf("ada")), callerOf(service, keyOf("bob"))];
@@ -63,10 +64,21 @@ test("an abort stops all of a session's calls and no others, and leaves its file
   expect(records.at(-1)).toMatchObject({ type: "rollback", caller: "ada" });
 });
 
+test("a cancelled run still says that its changes were not saved", async () => {
+  const session = await ada.session();
+  const request = parseRequest({ language: "bash", code: "truncate -s 2M big; echo made; sleep 50" });
+  const hangUp = new AbortController();
+  const onEvent = ({ type }) => type === "stdout" && hangUp.abort();
+  const caller = service.engine.authenticate(session.token);
+  const { status, message } = await service.engine.execute(request, { caller, onEvent, signal: hangUp.signal });
+  expect([status, message]).toEqual(["cancelled", expect.stringMatching(/^The call was cancelled.*were not saved/)]);
+});
+
 test("ending a session stops its calls", async () => {
-  const { session, outcomes } = await crowd();
+  const { session, answers, outcomes } = await crowd();
   await ada.call("DELETE", session.path);
   expect(await outcomes()).toEqual(["cancelled", "not_found", "not_found", "ok"]);
+  expect((await answers[0]).body.message).toBe("The session has ended. Make a new one to go on.");
 });
 
 test("the kill switch stops everything before it answers, until it is released", async () => {
