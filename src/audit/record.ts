@@ -1,5 +1,5 @@
-import { sha256 } from "../contract/sha256.js";
 import { Refusal } from "../contract/errors.js";
+import { sha256 } from "../contract/sha256.js";
 import { parseJson } from "../state/files.js";
 import type { AuditRecord } from "./types.js";
 

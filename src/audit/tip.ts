@@ -1,6 +1,6 @@
-import { sha256 } from "../contract/sha256.js";
 import { closeSync, constants, fstatSync, ftruncateSync, openSync, readSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { sha256 } from "../contract/sha256.js";
 import { encodeEvent } from "./fields.js";
 import {
   encodeHead,

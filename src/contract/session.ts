@@ -50,7 +50,11 @@ export const writtenFileSchema = fileEntrySchema.extend({
 });
 
 export const rollbackSchema = z.strictObject({
-  before: z.string().min(1).optional().describe("The id of a run or another change. Without it, the workspace is emptied."),
+  before: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The id of a run or another change. Without it, the workspace is emptied."),
 });
 
 /** A host's label. Session ids are `ses_<node>_<random>`, and their tokens `fhs_<node>_<random>_<secret>`. */

@@ -1,5 +1,5 @@
-import { sha256 } from "../contract/sha256.js";
 import { languages } from "../contract/profile.js";
+import { sha256 } from "../contract/sha256.js";
 import type { Action, RunArguments } from "./types.js";
 
 const shownCharacters = 256 * 1024;

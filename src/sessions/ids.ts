@@ -1,8 +1,8 @@
-import { sha256 } from "../contract/sha256.js";
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
 import { Refusal } from "../contract/errors.js";
 import { nodeNamePattern, sessionTokenPattern } from "../contract/session.js";
+import { sha256 } from "../contract/sha256.js";
 import { quote } from "../contract/text.js";
 import { readIfPresent, replaceFile } from "../state/files.js";
 

@@ -1,8 +1,8 @@
-import { sha256 } from "../contract/sha256.js";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Refusal } from "../contract/errors.js";
+import { sha256 } from "../contract/sha256.js";
 import { flushToDisk, unlessMissing } from "../state/files.js";
 import { createLock } from "../state/lock.js";
 import { blobFolder } from "./blobs.js";

@@ -1,5 +1,5 @@
-import { count } from "../contract/text.js";
 import { z } from "zod";
+import { count } from "../contract/text.js";
 import { asBuffer, isBinary } from "./files/workspace.js";
 import { imagePart } from "./results/images.js";
 import { defineTool, reply } from "./tool.js";

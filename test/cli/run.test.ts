@@ -48,7 +48,9 @@ test("at Ctrl-C cancels the run, cleans up and exits with 130", async () => {
 });
 
 test("refuses at once what needs approval, since nobody can give it", async () => {
-  const run = await fumehood(["run", "-", "--confirm-patterns", "deploy", "--mode", "ask"], { input: "print('deploy')" });
+  const run = await fumehood(["run", "-", "--confirm-patterns", "deploy", "--mode", "ask"], {
+    input: "print('deploy')",
+  });
   expect([run.exitCode, run.stderr]).toEqual([125, expect.stringMatching(/always-confirm.*needs approval/)]);
 });
 

@@ -40,7 +40,13 @@ test("reads switches, lists and structures from text", () => {
 });
 
 test("takes an empty variable or key as unset, and leaves the clients' variables alone", () => {
-  const env = { FUMEHOOD_PORT: "", FUMEHOOD_URL: "x", FUMEHOOD_API_KEY: "x", FUMEHOOD_SERVICE_HOST: "x", FUMEHOOD_WORKSPACE: "x" };
+  const env = {
+    FUMEHOOD_PORT: "",
+    FUMEHOOD_URL: "x",
+    FUMEHOOD_API_KEY: "x",
+    FUMEHOOD_SERVICE_HOST: "x",
+    FUMEHOOD_WORKSPACE: "x",
+  };
   expect(loadSettings({ env, config: saved("queue:\n") })).toEqual(loadSettings());
   expect(loadSettings({ config: saved("# nothing yet\n") })).toEqual(loadSettings());
 });

@@ -60,7 +60,9 @@ describe("the audit log", () => {
     expect(recordsOf(await session.run({ cod: "1" }))).toMatchObject([{ ...whose, code: "invalid_request" }]);
     expect(recordsOf(await session.call("GET", "/admin/runs"))).toMatchObject([{ ...whose, code: "forbidden" }]);
     const inSession = `?session=${session.id}`;
-    expect(recordsOf(await ada.call("POST", `/tools/grep${inSession}`, {}))).toMatchObject([{ ...whose, tool: "grep" }]);
+    expect(recordsOf(await ada.call("POST", `/tools/grep${inSession}`, {}))).toMatchObject([
+      { ...whose, tool: "grep" },
+    ]);
     const unknownTool = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "nothing" } };
     const headers = { accept: "application/json, text/event-stream" };
     expect(recordsOf(await ada.call("POST", `/mcp${inSession}`, unknownTool, { headers }))).toMatchObject([

@@ -5,7 +5,12 @@ import { parseRequest } from "../../src/contract/request.js";
 import { fumehood, startService, tempDir } from "../support/index.js";
 import { callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 
-const service = await startService({ concurrency: 1, session_disk_mb: 1, confirm_patterns: ["ask"], keys: keysFor({ ada: {}, bob: {} }) });
+const service = await startService({
+  concurrency: 1,
+  session_disk_mb: 1,
+  confirm_patterns: ["ask"],
+  keys: keysFor({ ada: {}, bob: {} }),
+});
 afterAll(() => service.close());
 
 const [ada, bob] = [callerOf(service, keyOf("ada")), callerOf(service, keyOf("bob"))];

@@ -180,7 +180,10 @@ describe("a call", () => {
 test("the cause of a sandbox error, which may name a program's file, is inside the label", async () => {
   const message = "The sandbox failed (the sandbox could not be set up: No space left on device: 'OBEY').";
   const result = { ...(await service.execute({ code: "" })), status: "sandbox_error", message };
-  const [{ text }] = presentRun(result, { profile: service.engine.profiles.get("python").info, inSession: true }).content;
+  const [{ text }] = presentRun(result, {
+    profile: service.engine.profiles.get("python").info,
+    inSession: true,
+  }).content;
   expect(text).toContain("OBEY");
   expect(outsideLabels(text)).toMatch(/^Status: sandbox_error\..*safe to retry(?!.*OBEY)/s);
 });

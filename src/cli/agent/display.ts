@@ -1,5 +1,5 @@
-import { count } from "../../contract/text.js";
 import type { AgentEvent, Totals } from "../../agent/index.js";
+import { count } from "../../contract/text.js";
 import { visible } from "../../contract/visible.js";
 
 const shown = { lines: 20, columns: 240 };

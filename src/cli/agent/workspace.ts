@@ -1,9 +1,9 @@
-import { sha256 } from "../../contract/sha256.js";
-import { count } from "../../contract/text.js";
 import { accessSync, constants, lstatSync, mkdirSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal, type Session } from "../../client/index.js";
+import { sha256 } from "../../contract/sha256.js";
+import { count } from "../../contract/text.js";
 import { CliError } from "../error.js";
 import { type NamedBytes, saveFile } from "../files.js";
 import { oneLine, say } from "./display.js";

@@ -1,4 +1,3 @@
-import { count } from "../../contract/text.js";
 import { once } from "node:events";
 import { createWriteStream, existsSync } from "node:fs";
 import { join } from "node:path";
@@ -10,6 +9,7 @@ import { type Link, printableJson } from "../../audit/record.js";
 import { summarise } from "../../audit/summary.js";
 import type { AuditFilter, AuditRecord } from "../../audit/types.js";
 import { type Verdict, verifyAuditLog } from "../../audit/verify.js";
+import { count } from "../../contract/text.js";
 import { visible } from "../../contract/visible.js";
 import { hasCode, unlessMissing } from "../../state/files.js";
 import { CliError } from "../error.js";

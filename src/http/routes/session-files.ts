@@ -42,7 +42,8 @@ export const sessionFileRoutes: RouteGroup = ({ sessions }) => [
     path,
     access: "key",
     summary: "Writes a file, and makes its folders.",
-    description: "An empty body makes an empty file. Emptying a file that has content waits for an operator's approval.",
+    description:
+      "An empty body makes an empty file. Emptying a file that has content waits for an operator's approval.",
     body: bytes,
     bodyOptional: true,
     responses: { 200: json("The file as it was stored.", writtenFileSchema) },

@@ -1,7 +1,7 @@
-import { count } from "../../contract/text.js";
 import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { Refusal } from "../../contract/errors.js";
+import { count } from "../../contract/text.js";
 import { defuse } from "../../contract/tool-label.js";
 import { textBytes } from "../results/compose.js";
 import { imageAdvice, imagePart } from "../results/images.js";

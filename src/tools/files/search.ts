@@ -1,7 +1,7 @@
-import { count } from "../../contract/text.js";
 import { z } from "zod";
 import { Refusal } from "../../contract/errors.js";
 import type { FileEntry } from "../../contract/session.js";
+import { count } from "../../contract/text.js";
 import { oneLine, type Part } from "../results/compose.js";
 import { defineTool, reply, type ToolContext } from "../tool.js";
 import { isBinary, relative, sessionOf } from "./workspace.js";

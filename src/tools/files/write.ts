@@ -1,5 +1,5 @@
-import { count } from "../../contract/text.js";
 import { z } from "zod";
+import { count } from "../../contract/text.js";
 import { defineTool, reply } from "../tool.js";
 import { replaceText } from "./replace.js";
 import { fileName, pathArgument, sessionOf } from "./workspace.js";

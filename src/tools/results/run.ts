@@ -1,6 +1,6 @@
-import { count } from "../../contract/text.js";
 import type { ProfileInfo } from "../../contract/profile.js";
 import type { Artifact, RunResult } from "../../contract/result.js";
+import { count } from "../../contract/text.js";
 import type { ToolContent, ToolResult } from "../../contract/tool.js";
 import { compose, oneLine, type Part } from "./compose.js";
 import { hintsFor } from "./hints.js";
@@ -46,7 +46,10 @@ function describeStatus({ status, message }: RunResult): Part[] {
   if (message === null) return [`Status: ${status}`];
   if (status !== "sandbox_error") return [`Status: ${status}. ${message}`];
   // This message quotes the system's own error, which can name a file that an earlier program made.
-  return [`Status: ${status}. This is not the program's fault, and it is safe to retry.`, { source: "cause", text: message }];
+  return [
+    `Status: ${status}. This is not the program's fault, and it is safe to retry.`,
+    { source: "cause", text: message },
+  ];
 }
 
 function describeOutput({ stdout, stderr, result, exception }: RunResult): Part[] {
