@@ -3,7 +3,7 @@ import { type BwrapHost, planLaunch } from "../../bwrap/plan.js";
 import { compileFilter } from "../../bwrap/seccomp.js";
 import type { Config, RuntimeSpec } from "../protocol.js";
 import type { Backend } from "../sandbox.js";
-import { createCgroup } from "./cgroup.js";
+import { Cgroups } from "./cgroup.js";
 import { ColdSource } from "./cold.js";
 import type { Meter } from "./meter.js";
 import type { Site } from "./site.js";
@@ -13,6 +13,7 @@ import { createWatchdog } from "./watchdog.js";
 export function createSite(config: Config, host: BwrapHost, warn: (message: string) => void): Site {
   const { cgroups, id } = config.instance;
   const rules = cgroups ? denyList : [...denyList, unmeteredMemory];
+  const groups = cgroups && new Cgroups(cgroups, id);
   const watched = new Map<Meter, number>();
   return {
     config,
@@ -24,7 +25,7 @@ export function createSite(config: Config, host: BwrapHost, warn: (message: stri
     },
     plan: (confinement, filtering) => planLaunch(confinement, host, filtering),
     createMeter: async (init, program, usual) =>
-      cgroups ? createCgroup(cgroups, id, program, usual) : createWatchdog(init, program, watched),
+      groups ? groups.meter(program, usual) : createWatchdog(init, program, watched),
   };
 }
 

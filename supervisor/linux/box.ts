@@ -33,6 +33,7 @@ export class Box implements Sandbox {
   readonly #workspace: number;
   readonly #report: Promise<string | null>;
   #disposed: Promise<void> | undefined;
+  #workspaceEmpty = false;
   #meter!: Meter;
   #limits!: JobLimits;
   #onOutput: (stream: Stream, bytes: Uint8Array) => void = () => {};
@@ -118,6 +119,7 @@ export class Box implements Sandbox {
       // A dying init's /proc folder answers either way.
       if (!isGone(error) && (error as NodeJS.ErrnoException).code !== "EACCES") throw error;
     }
+    this.#workspaceEmpty = files.workspaceEmpty ?? false;
     return { ...(await this.#meter.measure(files.fileBytes)), disk: files.disk, workspaceEmpty: files.workspaceEmpty };
   }
 
@@ -141,7 +143,8 @@ export class Box implements Sandbox {
     closeSync(this.#notes);
     this.onDisposed();
     // The last close frees the tmpfs, which takes a while when it is large.
-    await promisify(close)(this.#workspace);
+    if (this.#workspaceEmpty) closeSync(this.#workspace);
+    else await promisify(close)(this.#workspace);
     await this.#meter?.dispose();
   }
 }

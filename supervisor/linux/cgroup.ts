@@ -1,52 +1,83 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, constants, existsSync, openSync, write, writeSync } from "node:fs";
+import { closeSync, constants, openSync, write } from "node:fs";
 import { mkdir, readdir, rmdir } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { CgroupHome, JobLimits } from "../protocol.js";
+import { type Controls, controlV1, controlV2, set } from "./cgroup-files.js";
 import type { Meter } from "./meter.js";
-import { isGone, numberAfter, readKernelFile } from "./proc.js";
+import { isGone } from "./proc.js";
 
-/** The files of one run's cgroup, which differ between v1 and v2. */
-interface Controls {
-  limitMemory(bytes: number, previous: number): void;
-  limitProcesses(count: number): void;
-  cpuMs(): number;
-  peakBytes(): number;
-  /** At its own limit. A kill because the host ran short is not the program's fault. */
-  wasOutOfMemory(limit: number): boolean;
-}
+/** How long emptied v1 groups wait for another run. */
+const REUSE_MS = 200;
 
 const prefixOf = (owner: string): string => `fumehood-${owner}-`;
 const writeInPool = promisify(write);
 
 /**
- * Makes a cgroup beneath the service's own, and moves the waiting program into it. Its init stays outside, where the
- * out-of-memory killer does not look. Making and moving wait for kernel locks, so they leave the event loop.
+ * Makes cgroups beneath the service's own. Each run has a new memory group. On v1 it also needs a group in up to three
+ * other hierarchies; those hold nothing once they are empty, so a busy host passes them on instead of making more.
  */
-export async function createCgroup(home: CgroupHome, owner: string, pid: number, usual: JobLimits): Promise<Meter> {
-  const name = `${prefixOf(owner)}${randomUUID().slice(-12)}`;
-  const folders = rootsOf(home).map((root) => `${root}/${name}`);
-  const dispose = (): Promise<void> => inEach(folders, removeWhenEmpty);
-  try {
-    await inEach(folders, (folder) => mkdir(folder));
-    const controls = home.version === 2 ? controlV2(`${home.path}/${name}`) : controlV1(home, name);
-    // Set now, so that a job with the usual limits does not wait for it.
-    controls.limitMemory(usual.memoryBytes, Number.POSITIVE_INFINITY);
-    controls.limitProcesses(usual.processes);
-    await inEach(folders, (folder) => moveInto(folder, pid));
-    return { sampleMs: 25, dispose, ...meterOf(controls, usual) };
-  } catch (error) {
-    // A move may have succeeded, so the folders can go only once the caller has killed the sandbox.
-    dispose().catch(() => {});
-    throw error;
-  }
-}
+export class Cgroups {
+  readonly #home: CgroupHome;
+  readonly #owner: string;
+  readonly #memoryRoot: string;
+  readonly #otherRoots: string[];
+  /** Names of emptied groups in the other hierarchies, each with the timer that will remove them. */
+  readonly #emptied = new Map<string, NodeJS.Timeout>();
 
-/** Fails only when all have ended, so that a clean-up does not race them. */
-async function inEach(folders: string[], act: (folder: string) => Promise<unknown>): Promise<void> {
-  for (const result of await Promise.allSettled(folders.map(act)))
-    if (result.status === "rejected") throw result.reason;
+  constructor(home: CgroupHome, owner: string) {
+    this.#home = home;
+    this.#owner = owner;
+    [this.#memoryRoot, ...this.#otherRoots] = rootsOf(home);
+  }
+
+  /** Moves the waiting program in. Its init stays outside, where the out-of-memory killer does not look. */
+  async meter(pid: number, usual: JobLimits): Promise<Meter> {
+    const [name, reused] = [this.#newName(), this.#takeEmptied()];
+    const otherName = reused ?? name;
+    const group = `${this.#memoryRoot}/${name}`;
+    const others = this.#otherRoots.map((root) => `${root}/${otherName}`);
+    try {
+      for (const folder of reused ? [group] : [group, ...others]) await mkdir(folder);
+      const home = this.#home;
+      const folderIn = (root: string): string => (root === this.#memoryRoot ? group : `${root}/${otherName}`);
+      const controls =
+        home.version === 2 ? controlV2(group) : controlV1(group, folderIn(home.pids), folderIn(home.cpuacct));
+      // Set now, so that a job with the usual limits does not wait for it.
+      controls.limitMemory(usual.memoryBytes, Number.POSITIVE_INFINITY);
+      controls.limitProcesses(usual.processes);
+      // The first move waits some milliseconds for a kernel lock, so it leaves the event loop. The next ones do not wait.
+      await moveInto(group, pid);
+      for (const folder of others) set(`${folder}/cgroup.procs`, pid);
+      const dispose = (): Promise<void> => removeWhenEmpty(group).then(() => this.#keep(otherName, others));
+      return { sampleMs: 25, dispose, ...meterOf(controls, usual) };
+    } catch (error) {
+      // A move may have succeeded, so the folders can go only once the caller has killed the sandbox.
+      void Promise.allSettled([group, ...others].map(removeWhenEmpty));
+      throw error;
+    }
+  }
+
+  #newName(): string {
+    return `${prefixOf(this.#owner)}${randomUUID().slice(-12)}`;
+  }
+
+  #keep(name: string, folders: string[]): void {
+    if (folders.length === 0) return;
+    const remove = (): void => {
+      this.#emptied.delete(name);
+      void Promise.allSettled(folders.map(removeWhenEmpty));
+    };
+    this.#emptied.set(name, setTimeout(remove, REUSE_MS));
+  }
+
+  #takeEmptied(): string | undefined {
+    const [name, timer] = [...this.#emptied].at(-1) ?? [];
+    clearTimeout(timer);
+    if (name) this.#emptied.delete(name);
+    return name;
+  }
 }
 
 async function moveInto(folder: string, pid: number): Promise<void> {
@@ -80,50 +111,6 @@ function meterOf(controls: Controls, usual: JobLimits): Pick<Meter, "begin" | "m
   };
 }
 
-function controlV2(group: string): Controls {
-  const read = (file: string): string => readKernelFile(`${group}/${file}`);
-  set(`${group}/memory.oom.group`, 1);
-  // Swap is not accounted on every host.
-  if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
-  return {
-    limitMemory: (bytes) => set(`${group}/memory.max`, bytes),
-    limitProcesses: (count) => set(`${group}/pids.max`, count),
-    cpuMs: () => numberAfter(read("cpu.stat"), "usage_usec ") / 1e3,
-    // memory.peak came with Linux 5.19.
-    peakBytes: () => Number(read("memory.peak") || read("memory.current")),
-    wasOutOfMemory: () => /^oom [1-9].*^oom_kill [1-9]/ms.test(read("memory.events")),
-  };
-}
-
-function controlV1(home: CgroupHome & { version: 1 }, name: string): Controls {
-  const memory = `${home.memory}/${name}/memory`;
-  const withSwap = `${memory}.memsw.limit_in_bytes`;
-  const limits = [`${memory}.limit_in_bytes`, ...(existsSync(withSwap) ? [withSwap] : [])];
-  const peakBytes = (): number => Number(readKernelFile(`${memory}.max_usage_in_bytes`));
-  return {
-    limitMemory(bytes, previous) {
-      // The limit with swap may never be the lower one.
-      for (const file of bytes < previous ? limits : limits.toReversed()) set(file, bytes);
-      // v1 counts TCP buffers apart, and only once they have a limit.
-      if (existsSync(`${memory}.kmem.tcp.limit_in_bytes`)) set(`${memory}.kmem.tcp.limit_in_bytes`, bytes);
-    },
-    limitProcesses: (count) => set(`${home.pids}/${name}/pids.max`, count),
-    cpuMs: () => Number(readKernelFile(`${home.cpuacct}/${name}/cpuacct.usage`)) / 1e6,
-    peakBytes,
-    wasOutOfMemory: (limit) =>
-      peakBytes() > 0.9 * limit && /^(oom_kill|under_oom) [1-9]/m.test(readKernelFile(`${memory}.oom_control`)),
-  };
-}
-
-function set(path: string, value: number): void {
-  const fd = openSync(path, constants.O_WRONLY);
-  try {
-    writeSync(fd, `${value}`);
-  } finally {
-    closeSync(fd);
-  }
-}
-
 export async function listCgroups(home: CgroupHome, owner: string): Promise<string[]> {
   const lists = rootsOf(home).map(async (root) => {
     const names = await readdir(root).catch(() => []);
@@ -145,6 +132,8 @@ export async function removeWhenEmpty(folder: string): Promise<void> {
   }
 }
 
-function rootsOf(home: CgroupHome): string[] {
-  return home.version === 2 ? [home.path] : [...new Set([home.memory, home.pids, home.cpuacct, home.cpu])];
+/** The memory hierarchy's comes first. v1 controllers may share a hierarchy. */
+function rootsOf(home: CgroupHome): [string, ...string[]] {
+  if (home.version === 2) return [home.path];
+  return [home.memory, ...new Set([home.pids, home.cpuacct, home.cpu].filter((root) => root !== home.memory))];
 }

@@ -5,7 +5,7 @@ const REFILL_DELAY_MS = 60;
 
 /** Sandboxes made ahead of their jobs. Each is handed out once. */
 export class Pool<T extends { box: Box }> {
-  readonly #make: () => Promise<T>;
+  readonly #make: (isAwaited: boolean) => Promise<T>;
   readonly #discard: (spare: T) => Promise<void>;
   readonly #size: number;
   readonly #ready: T[] = [];
@@ -14,7 +14,7 @@ export class Pool<T extends { box: Box }> {
   #refill: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(size: number, make: () => Promise<T>, discard: (spare: T) => Promise<void>) {
+  constructor(size: number, make: (isAwaited: boolean) => Promise<T>, discard: (spare: T) => Promise<void>) {
     this.#size = size;
     this.#make = make;
     this.#discard = discard;
@@ -39,7 +39,7 @@ export class Pool<T extends { box: Box }> {
     if (this.#closed) for (const { reject } of this.#waiting.splice(0)) reject(new Error("the pool is closed"));
     while (!this.#closed && this.#ready.length + this.#making.size < this.#size + this.#waiting.length) {
       // A failure is not retried until the next take, so a broken host does not spin.
-      const making: Promise<void> = this.#make()
+      const making: Promise<void> = this.#make(this.#waiting.length > 0)
         .finally(() => this.#making.delete(making))
         .then(
           (spare) => this.#offer(spare),

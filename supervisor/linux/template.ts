@@ -24,7 +24,9 @@ export class Template {
     this.#launch.onLine = (line) => void this.#hear(line);
     this.#pool = new Pool(
       spec.prestart.length > 0 ? 1 : SPARES,
-      async () => ({ box: await Box.attach(await this.#fork(), true, site.createMeter, runtime.limits) }),
+      async (isAwaited) => ({
+        box: await Box.attach(await this.#fork(isAwaited), true, site.createMeter, runtime.limits),
+      }),
       ({ box }) => box.dispose(),
     );
     this.ended = this.#launch.ended.then(async (complaint) => {
@@ -45,15 +47,15 @@ export class Template {
     await this.ended;
   }
 
-  /** Gives the host pid of a new sandbox's init. */
-  async #fork(): Promise<number> {
+  /** Gives the host pid of a new sandbox's init. One that a job is waiting for skips its rehearsal. */
+  async #fork(isAwaited: boolean): Promise<number> {
     const template = await this.#launch.ready;
     if (!this.#launch.running) throw new Error("the template has ended");
     let timer: NodeJS.Timeout | undefined;
     const innerPid = await new Promise<number>((resolve, reject) => {
       const fork = { resolve, reject };
       this.#forks.push(fork);
-      this.#launch.write("f");
+      this.#launch.write(isAwaited ? "!" : "f");
       timer = setTimeout(() => {
         this.#forks.splice(this.#forks.indexOf(fork), 1);
         reject(new Error("the template did not fork in time"));
@@ -77,7 +79,12 @@ export class Template {
 }
 
 function findFork(template: number, innerPid: number): number | undefined {
-  return childrenOf(template).findLast((pid) => pidsOf(pid).at(-2) === innerPid);
+  // The kernel's list can skip a child when another is reaped during the read.
+  for (let attempt = 0; attempt < 5; attempt++) {
+    const pid = childrenOf(template).findLast((child) => pidsOf(child).at(-2) === innerPid);
+    if (pid) return pid;
+  }
+  return undefined;
 }
 
 function launchTemplate({ config, plan, filters }: Site, runtime: RuntimeSpec, spec: TemplateSpec): Launch {

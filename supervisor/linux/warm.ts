@@ -29,7 +29,18 @@ export class WarmSource {
   async take(): Promise<Box | null> {
     if (!this.#usable) return null;
     const template = this.#template;
-    return template.ready.then(() => template.take()).catch(() => null);
+    // A template that fails to start is reported where it is tended.
+    if (
+      !(await template.ready.then(
+        () => true,
+        () => false,
+      ))
+    )
+      return null;
+    return template.take().catch((error: Error) => {
+      if (!this.#closed) this.#warn(`A warm sandbox could not be made, so a run starts cold: ${error.message}`);
+      return null;
+    });
   }
 
   async close(): Promise<void> {

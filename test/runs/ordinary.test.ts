@@ -239,7 +239,7 @@ const cases = [
   ],
   [
     "a full disk is no failure for a program that copes",
-    bash("head -c 3000000 /dev/zero > /tmp/x 2>/dev/null; true", { limits: { disk_mb: 1 } }),
+    bash("head -c 3000000 /dev/zero > $TMPDIR/x 2>/dev/null; true", { limits: { disk_mb: 1 } }),
     { status: process.platform === "linux" ? "ok" : expect.any(String) },
   ],
   [

@@ -53,7 +53,9 @@ def open_pipes() -> int:
     return _ANNOUNCEMENT
 
 
-def fork_program(lifeline: int | None = None, mount_job: Callable[[Fields], None] | None = None) -> None:
+def fork_program(
+    lifeline: int | None = None, mount_job: Callable[[Fields], None] | None = None, rehearse: bool = True
+) -> None:
     """Return in the program's process alone. Until the job comes, end of file on `lifeline` ends the sandbox."""
     if os.getpid() != 1:
         raise RuntimeError("init must have a PID namespace of its own")
@@ -70,7 +72,8 @@ def fork_program(lifeline: int | None = None, mount_job: Callable[[Fields], None
         # PID 1 gets only the signals that it handles, and Python handles this one.
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
         _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGCHLD])
-        _rehearse()
+        if rehearse:
+            _rehearse()
         if lifeline is not None and lifeline in select.select([lifeline, JOB], [], [])[0]:
             os._exit(1)
         _supervise(program, gate, mount_job)

@@ -32,12 +32,13 @@ def serve() -> list[str]:
     gc.collect()
     gc.freeze()
 
-    _clone_on_request()
-    _become_program(namespaces, seccomp)
+    has_time = _clone_on_request()
+    _become_program(namespaces, seccomp, has_time)
     if "prestart" in settings:
         program.replace_with(settings["prestart"], dict(os.environ))
     preload.reseed()
-    _rehearse(base_env)
+    if has_time:
+        _rehearse(base_env)
     job = program.receive_job()
     if "script" not in job:
         program.execute(job)
@@ -63,27 +64,27 @@ def _check_nothing_would_be_shared() -> None:
         sys.exit("a preloaded module keeps a file open, which every run would share")
 
 
-def _clone_on_request() -> None:
-    """Return in each clone."""
+def _clone_on_request() -> bool:
+    """Return in each clone, saying whether it has time to rehearse."""
     _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
     os.write(1, b"ready\n")
-    while os.read(0, 1):
+    while order := os.read(0, 1):
         try:
             if libc.clone(NEW_NAMESPACES) == 0:
                 _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-                return
+                return order == b"f"
         except OSError as error:
             os.write(1, f"nested namespaces are refused: {error}\n".encode())
     os._exit(0)
 
 
-def _become_program(namespaces: Namespaces, seccomp: libc.Filter) -> None:
+def _become_program(namespaces: Namespaces, seccomp: libc.Filter, has_time: bool) -> None:
     try:
         # Read before /proc is replaced: the supervisor finds this sandbox by its pid in the template's namespace.
         ready = f"forked {os.readlink('/proc/self')}\n".encode()
         namespaces.enter()
         announcement = init.open_pipes()
-        init.fork_program(mount_job=namespaces.mount_job)
+        init.fork_program(mount_job=namespaces.mount_job, rehearse=has_time)
         libc.drop_capabilities()
         libc.load_filter(seccomp)
         program.detach(announcement, ready)

@@ -1,0 +1,56 @@
+import { closeSync, constants, existsSync, openSync, writeSync } from "node:fs";
+import { numberAfter, readKernelFile } from "./proc.js";
+
+/** The files of one run's cgroup, which differ between v1 and v2. */
+export interface Controls {
+  limitMemory(bytes: number, previous: number): void;
+  limitProcesses(count: number): void;
+  cpuMs(): number;
+  peakBytes(): number;
+  /** At its own limit. A kill because the host ran short is not the program's fault. */
+  wasOutOfMemory(limit: number): boolean;
+}
+
+export function controlV2(group: string): Controls {
+  const read = (file: string): string => readKernelFile(`${group}/${file}`);
+  set(`${group}/memory.oom.group`, 1);
+  // Swap is not accounted on every host.
+  if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
+  return {
+    limitMemory: (bytes) => set(`${group}/memory.max`, bytes),
+    limitProcesses: (count) => set(`${group}/pids.max`, count),
+    cpuMs: () => numberAfter(read("cpu.stat"), "usage_usec ") / 1e3,
+    // memory.peak came with Linux 5.19.
+    peakBytes: () => Number(read("memory.peak") || read("memory.current")),
+    wasOutOfMemory: () => /^oom [1-9].*^oom_kill [1-9]/ms.test(read("memory.events")),
+  };
+}
+
+export function controlV1(group: string, pids: string, cpuacct: string): Controls {
+  const memory = `${group}/memory`;
+  const withSwap = `${memory}.memsw.limit_in_bytes`;
+  const limits = [`${memory}.limit_in_bytes`, ...(existsSync(withSwap) ? [withSwap] : [])];
+  const peakBytes = (): number => Number(readKernelFile(`${memory}.max_usage_in_bytes`));
+  return {
+    limitMemory(bytes, previous) {
+      // The limit with swap may never be the lower one.
+      for (const file of bytes < previous ? limits : limits.toReversed()) set(file, bytes);
+      // v1 counts TCP buffers apart, and only once they have a limit.
+      if (existsSync(`${memory}.kmem.tcp.limit_in_bytes`)) set(`${memory}.kmem.tcp.limit_in_bytes`, bytes);
+    },
+    limitProcesses: (count) => set(`${pids}/pids.max`, count),
+    cpuMs: () => Number(readKernelFile(`${cpuacct}/cpuacct.usage`)) / 1e6,
+    peakBytes,
+    wasOutOfMemory: (limit) =>
+      peakBytes() > 0.9 * limit && /^(oom_kill|under_oom) [1-9]/m.test(readKernelFile(`${memory}.oom_control`)),
+  };
+}
+
+export function set(path: string, value: number): void {
+  const fd = openSync(path, constants.O_WRONLY);
+  try {
+    writeSync(fd, `${value}`);
+  } finally {
+    closeSync(fd);
+  }
+}
