@@ -8,12 +8,14 @@ export interface Answer {
 
 const agent = new Agent({ keepAlive: true });
 
-/** A timed request on a kept connection. `fetch` would spend more of the machine's CPU than the service does. */
+/** A timed POST on a kept connection, or a GET on a new one, as a health check makes. `fetch` would cost too much CPU. */
 export function send(url: string, body?: string | Buffer): Promise<Answer> {
   const startedAt = performance.now();
   return new Promise((resolve, reject) => {
     const options =
-      body === undefined ? { agent } : { agent, method: "POST", headers: { "content-type": "application/json" } };
+      body === undefined
+        ? { agent: false }
+        : { agent, method: "POST", headers: { "content-type": "application/json" } };
     const outgoing = request(url, options, (response) => {
       const chunks: Buffer[] = [];
       response.on("data", (chunk) => chunks.push(chunk)).on("error", reject);

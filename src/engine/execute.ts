@@ -34,6 +34,8 @@ export function execute(core: Core, request: RunRequest, call: Call): Promise<Ru
   return admit(core, call, { kind: "run", session: request.session, runId }, async (flight) => {
     const run = plan(core, flight, runId, request);
     core.accounts.check(flight);
+    // Before the gate, so that shedding load is cheap. A run in a session may first have to wait for its turn.
+    if (!flight.session) core.runner.refuseIfBusy(run.limits);
     await gate(core, flight, deedOf(run));
     const result = await inWorkspace(core, run, (workspace) =>
       withinBudget(core, run, (limits) =>

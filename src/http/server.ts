@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type RequestListener, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
@@ -12,6 +12,7 @@ import { isLoopback } from "./access.js";
 import { createApp } from "./app.js";
 import { BodyBudget } from "./body/budget.js";
 import { beginExchange, type Traffic } from "./exchange.js";
+import { createPacer } from "./pacer.js";
 import { refusalResponse } from "./refusal.js";
 
 export interface HttpServer {
@@ -75,7 +76,7 @@ export function checkBinding(settings: Settings): void {
 function httpServer(engine: Engine, traffic: Traffic): Server {
   const { client_timeout_ms, upload_timeout_ms } = engine.settings;
   const app = createApp(engine);
-  const listener = getRequestListener(
+  const handle = getRequestListener(
     (request, bindings) => {
       const { incoming, outgoing } = bindings as HttpBindings;
       return app.fetch(request, { incoming, outgoing, exchange: beginExchange(incoming, outgoing, traffic) });
@@ -87,6 +88,13 @@ function httpServer(engine: Engine, traffic: Traffic): Server {
       errorHandler: () => refusalResponse(new Refusal("invalid_request", "The request's URL or Host is not valid.")),
     },
   );
+  const pace = createPacer();
+  const listener: RequestListener = (incoming, outgoing) => {
+    const start = () => incoming.socket.destroyed || handle(incoming, outgoing);
+    // Health checks are cheap, and must not wait behind the load that they report on.
+    if (incoming.url === "/healthz" || incoming.url === "/readyz") start();
+    else pace(start);
+  };
   const server = createServer(
     {
       headersTimeout: Math.min(client_timeout_ms, upload_timeout_ms),

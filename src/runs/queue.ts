@@ -23,11 +23,8 @@ export class Queue {
   /** Gives the function that frees the slot, or null if the signal was aborted first. */
   async enter(memoryMb: number, signal?: AbortSignal): Promise<(() => void) | null> {
     if (signal?.aborted) return null;
-    if (this.#waiters.size === 0 && this.#fits(memoryMb)) return this.#occupy(memoryMb);
-    if (this.#waiters.size >= this.#capacity.waiting) {
-      const message = `This host is busy: ${this.running} running and ${this.queued} waiting. Try again shortly.`;
-      throw new Refusal("busy", message, { retryAfterSeconds: 1 });
-    }
+    if (this.#hasSlot(memoryMb)) return this.#occupy(memoryMb);
+    this.refuseIfFull(memoryMb);
     return new Promise((resolve) => {
       const leave = (): void => {
         this.#waiters.delete(waiter);
@@ -42,6 +39,16 @@ export class Queue {
       this.#waiters.add(waiter);
       signal?.addEventListener("abort", leave, { once: true });
     });
+  }
+
+  refuseIfFull(memoryMb: number): void {
+    if (this.#waiters.size < this.#capacity.waiting || this.#hasSlot(memoryMb)) return;
+    const message = `This host is busy: ${this.running} running and ${this.queued} waiting. Try again shortly.`;
+    throw new Refusal("busy", message, { retryAfterSeconds: 1 });
+  }
+
+  #hasSlot(memoryMb: number): boolean {
+    return this.#waiters.size === 0 && this.#fits(memoryMb);
   }
 
   /** A run larger than the whole budget is within its ceiling, so it runs, alone. */

@@ -61,6 +61,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
       requireSandbox();
       return resolveRequest(request, host.profiles);
     },
+    refuseIfBusy: (limits) => queue.refuseIfFull(limits.memory_mb),
     async run(job) {
       const run = runJob(job, { host, queue, supervisor: requireSandbox(), mayRunWarm: readiness.warm.enabled });
       running.add(run);

@@ -10,6 +10,8 @@ export interface Runner {
   newRunId(): string;
   /** The profile and limits that a request would get. Throws the Refusal that `run` would. */
   resolve(request: Pick<RunRequest, "language" | "profile" | "limits">): { profile: Profile; limits: Limits };
+  /** Throws `busy` if a run with these limits would be refused now. */
+  refuseIfBusy(limits: Limits): void;
   /** Throws a Refusal when no program was started. An aborted signal gives the status `cancelled`. */
   run(job: RunJob): Promise<RunResult>;
   state(): RunnerState;

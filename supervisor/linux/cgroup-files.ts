@@ -1,6 +1,9 @@
 import { closeSync, constants, existsSync, openSync, writeSync } from "node:fs";
 import { numberAfter, readKernelFile } from "./proc.js";
 
+/** A run's weight against the service's or the supervisor's, which must answer and kill in time on a busy host. */
+export const CPU_SHARE = 1 / 4;
+
 /** The files of one run's cgroup, which differ between v1 and v2. */
 export interface Controls {
   limitMemory(bytes: number, previous: number): void;
@@ -14,6 +17,7 @@ export interface Controls {
 export function controlV2(group: string): Controls {
   const read = (file: string): string => readKernelFile(`${group}/${file}`);
   set(`${group}/memory.oom.group`, 1);
+  if (existsSync(`${group}/cpu.weight`)) set(`${group}/cpu.weight`, 100 * CPU_SHARE);
   // Swap is not accounted on every host.
   if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
   return {

@@ -4,7 +4,7 @@ import { mkdir, readdir, rmdir } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { CgroupHome, JobLimits } from "../protocol.js";
-import { type Controls, controlV1, controlV2, set } from "./cgroup-files.js";
+import { type Controls, CPU_SHARE, controlV1, controlV2, set } from "./cgroup-files.js";
 import type { Meter } from "./meter.js";
 import { isGone } from "./proc.js";
 
@@ -44,6 +44,7 @@ export class Cgroups {
       const folderIn = (root: string): string => (root === this.#memoryRoot ? group : `${root}/${otherName}`);
       const controls =
         home.version === 2 ? controlV2(group) : controlV1(group, folderIn(home.pids), folderIn(home.cpuacct));
+      if (home.version === 1 && !reused) set(`${folderIn(home.cpu)}/cpu.shares`, 1024 * CPU_SHARE);
       // Set now, so that a job with the usual limits does not wait for it.
       controls.limitMemory(usual.memoryBytes, Number.POSITIVE_INFINITY);
       controls.limitProcesses(usual.processes);

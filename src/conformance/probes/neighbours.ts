@@ -1,6 +1,7 @@
 import { expectHeldInside, tryInside } from "../attempt.js";
 import { newMarker } from "../canaries.js";
 import { expectEqual, type Guarantee, type Probe } from "../probe.js";
+import { withMarker } from "../processes.js";
 
 /**
  * One run leaves something, named `C.name`, and another looks for it. The control does both in one run, and must find
@@ -51,6 +52,24 @@ export const neighbours: Guarantee = {
   probes: [
     ...files("earlier"),
     ...files("concurrent"),
+    {
+      id: "concurrent-signal",
+      promise: "cannot signal a concurrent run through a process group",
+      only: "linux",
+      async check(lab) {
+        const idler = await lab.startIdler();
+        // Joins its init's group if it can, and kills whatever group it is then in. Its own death is the control.
+        const code = `import os
+assert os.getppid() == 1 and b"/fumehood/" in open("/proc/1/cmdline", "rb").read()
+try: os.setpgid(0, 1)
+except OSError: pass
+os.kill(0, 9)`;
+        const { signal } = await lab.run({ code });
+        const survivors = withMarker(idler.marker).length;
+        await idler.cancel();
+        expectEqual([signal, survivors], ["SIGKILL", 1], "its own signal, and the other run's processes");
+      },
+    },
     sharing(
       "concurrent-inputs",
       "cannot find a concurrent run's inputs",

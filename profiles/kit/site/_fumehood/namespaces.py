@@ -21,6 +21,8 @@ class Namespaces:
 
     def enter(self) -> None:
         """Runs in the new init, which has every capability in its own user namespace until `mount_job`."""
+        # A signal to a process group crosses PID namespaces, so nothing here stays in the template's.
+        os.setpgid(0, 0)
         write_file("/proc/self/uid_map", self._user)
         write_file("/proc/self/setgroups", b"deny")
         write_file("/proc/self/gid_map", self._user)

@@ -18,7 +18,8 @@ _NICENESS = 5
 
 def detach(announcement: int, ready: bytes) -> None:
     """Give up every descriptor of the launcher's, saying last that the sandbox is ready."""
-    os.setsid()
+    # A group and not a session: with autogroup scheduling each session gets a full share of the CPU, whatever its nice.
+    os.setpgid(0, 0)
     os.nice(_NICENESS)
     _open_stdin("/dev/null")
     for pipe, fd in ((STDOUT, 1), (STDERR, 2)):
