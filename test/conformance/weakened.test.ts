@@ -51,3 +51,9 @@ test.skipIf(process.platform !== "linux").each([
     ]);
   }
 });
+
+test.skipIf(process.platform !== "linux")("where nested namespaces are refused, runs start cold", async () => {
+  const lab = await labWith({ warm: true }, [process.execPath, service, "nested-namespaces"]);
+  onTestFinished(lab.close);
+  expect(await lab.service.execute({ code: "print(1)" })).toMatchObject({ stdout: "1\n", isolation: { warm: false } });
+});
