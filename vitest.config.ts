@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { SlowFirst } from "./test/support/sequencer.js";
 
 /** These replace a module, a global or a variable, so each gets a worker of its own. */
 const mocking = ["policy/path-scope", "agent/model", "engine/engine", "client/encoding"].map(
@@ -11,6 +12,7 @@ export default defineConfig({
   test: {
     globalSetup: "test/support/build.ts",
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
     projects: [
       // The rest share a worker's loaded modules, which takes much less time.
       { test: { ...common, name: "main", include: ["test/**/*.test.ts"], exclude: mocking, isolate: false } },
