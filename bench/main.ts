@@ -29,10 +29,15 @@ console.log(
   `Node ${process.version}, Python ${profiles.get("python")?.info.version}, pandas ${profiles.get("python")?.info.packages.pandas}`,
 );
 
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
+
 /** Each part gets a new service with the default settings, audit log included. */
 async function withService(warm: boolean, use: (service: Service) => Promise<void>): Promise<void> {
-  const service = await startService({ settings: { runtime_dir, python, cgroups, warm } });
-  await use(service).finally(service.close);
+  // In its own session, as when deployed. Autogroup scheduling would otherwise make it share one CPU share with its clients.
+  const service = await startService({ settings: { runtime_dir, python, cgroups, warm }, spawn: { detached: true } });
+  const stop = (): void => void process.kill(service.pid);
+  process.once("exit", stop);
+  await use(service).finally(() => service.close().then(() => process.off("exit", stop)));
 }
 
 await withDir(

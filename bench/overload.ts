@@ -9,6 +9,8 @@ const requestFor = (n: number): string => JSON.stringify({ code: `print(${n} + s
 /** Finds what the service can sustain, then offers ten times that for 60 s, whether or not answers have come. */
 export async function measureOverload(service: Service, scale: number): Promise<void> {
   const url = `${service.url}/execute`;
+  // This waits for the templates, whose start would lower the capacity found.
+  await service.execute({ code: "import pandas" });
   const capacity = await findCapacity(url);
   const seen = { served: 0, wrong: 0, refusals: [] as number[], health: [] as number[], memory: [] as number[] };
   const open = new Set<Promise<void>>();

@@ -17,7 +17,7 @@ export interface ServiceOptions {
   command?: string[];
   /** Goes before the command, given the state directory. */
   wrap?: (stateDir: string) => string[];
-  spawn?: Pick<SpawnOptions, "env" | "stdio">;
+  spawn?: Pick<SpawnOptions, "env" | "stdio" | "detached">;
 }
 
 export type Service = Awaited<ReturnType<typeof startService>>;
@@ -35,6 +35,7 @@ export async function startService({ settings, command, wrap, spawn: extra }: Se
   ];
   const child = spawn(file, [...args, "serve", "--config", config], {
     env: { PATH: process.env.PATH, HOME: process.env.HOME, ...extra?.env },
+    detached: extra?.detached,
     stdio: extra?.stdio ?? ["ignore", "pipe", "pipe"],
   });
   let log = "";
