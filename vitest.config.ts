@@ -6,6 +6,9 @@ const mocking = ["policy/path-scope", "agent/model", "engine/engine", "client/en
   (name) => `test/${name}.test.ts`,
 );
 
+/** These need Chromium or HAProxy, and are `npm run test:system`. */
+const system = ["test/console/{artifacts,operator,playground}.test.ts", "test/deploy/haproxy.test.ts"];
+
 const common = { testTimeout: 60_000, hookTimeout: 90_000, expect: { poll: { timeout: 20_000, interval: 25 } } };
 
 export default defineConfig({
@@ -15,8 +18,17 @@ export default defineConfig({
     sequence: { sequencer: SlowFirst },
     projects: [
       // The rest share a worker's loaded modules, which takes much less time.
-      { test: { ...common, name: "main", include: ["test/**/*.test.ts"], exclude: mocking, isolate: false } },
+      {
+        test: {
+          ...common,
+          name: "main",
+          include: ["test/**/*.test.ts"],
+          exclude: [...mocking, ...system],
+          isolate: false,
+        },
+      },
       { test: { ...common, name: "mocking", include: mocking } },
+      { test: { ...common, name: "system", include: system } },
     ],
   },
 });

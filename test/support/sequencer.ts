@@ -1,6 +1,6 @@
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-const slow = /conformance|haproxy|differential|ordinary|console|cli\//;
+const slow = /conformance|differential|ordinary|cli\//;
 
 /** Starts the slow files first. By size they would come last, and leave the other workers idle. */
 export class SlowFirst extends BaseSequencer {
