@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { RunResult } from "../src/contract/result.js";
 import { packageRoot } from "../src/package.js";
-import type { Profile } from "../src/runs/types.js";
+import type { Profile } from "../src/run/types.js";
 import { send } from "./http.js";
 import { checkAnswer, type Work } from "./work.js";
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { descendantsOf } from "../src/conformance/processes.js";
-import type { Service } from "../src/conformance/service.js";
+import { descendantsOf } from "../conformance/processes.js";
+import type { Service } from "../conformance/service.js";
 import { against, fixed, mebibytes, median, printTable } from "./figures.js";
 import { send } from "./http.js";
 import { logOne, printOne, report } from "./work.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Service } from "../src/conformance/service.js";
+import type { Service } from "../conformance/service.js";
 import { against, fixed, mebibytes, median, printTable, quantile } from "./figures.js";
 import { send } from "./http.js";
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { existsSync } from "node:fs";
 
-const entry = new URL("../dist/src/cli/main.js", import.meta.url);
+const entry = new URL("../dist/src/entrances/cli/main.js", import.meta.url);
 if (existsSync(entry)) {
   const { main } = await import(entry);
   await main(process.argv);

@@ -1,5 +1,5 @@
-import type { RefusalBody } from "#service/contract/errors.js";
-import type { RunEvent, RunResult } from "#service/contract/result.js";
+import type { RefusalBody } from "#service/src/contract/errors.js";
+import type { RunEvent, RunResult } from "#service/src/contract/result.js";
 import { createParser } from "./eventsource-parser.js";
 
 /** The service's own refusal. Any other error means that it was not reached. */

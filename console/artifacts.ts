@@ -1,7 +1,7 @@
 // A program chose these names and bytes. A blob: URL has the console's origin, so one is never given a type that a
 // browser would render. Pictures are data: URLs in <img>, where SVG runs no script; in a tab of its own, a data: URL
 // has an origin of its own.
-import type { Artifact, RunResult } from "#service/contract/result.js";
+import type { Artifact, RunResult } from "#service/src/contract/result.js";
 import { button, el, icon, spelledOut } from "./dom.js";
 import { bytes } from "./format.js";
 

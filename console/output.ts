@@ -1,4 +1,4 @@
-import type { RunEvent, RunResult } from "#service/contract/result.js";
+import type { RunEvent, RunResult } from "#service/src/contract/result.js";
 import { showArtifacts } from "./artifacts.js";
 import { setBadge } from "./badge.js";
 import { byId, el, setText } from "./dom.js";

@@ -3,7 +3,7 @@
 import "./build.js";
 
 const [node = "", script = "", command = "", ...flags] = process.argv;
-const { main } = await import(new URL("../dist/src/cli/main.js", import.meta.url).href);
+const { main } = await import(new URL("../dist/src/entrances/cli/main.js", import.meta.url).href);
 
 const wantsHelp = flags.includes("--help") || flags.includes("-h");
 if (command !== "setup" && !wantsHelp) await main([node, script, "setup", "--quiet", ...flags]);

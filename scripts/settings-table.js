@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 // Defaults are read when the schema loads, and the page shows those of a plain host.
 delete process.env.XDG_STATE_HOME;
 delete process.env.XDG_DATA_HOME;
-const { describeSettings } = await import("../dist/src/config/describe.js");
+const { describeSettings } = await import("../dist/src/host/settings/describe.js");
 
 const page = new URL("../docs/configuration.md", import.meta.url);
 const table = ["| Key | Default | Meaning |", "| --- | --- | --- |", ...describeSettings().map(row)].join("\n");

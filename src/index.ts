@@ -1,6 +1,6 @@
-export * from "./client/index.js";
-export { SettingsError } from "./config/error.js";
-export type { SettingsInput as Settings } from "./config/settings.js";
-export type { Approver } from "./embed/approvals.js";
-export { createFumehood, type Fumehood, type FumehoodOptions } from "./embed/fumehood.js";
+export * from "../clients/typescript/index.js";
 export type { Approval } from "./engine/types.js";
+export type { Approver } from "./entrances/embed/approvals.js";
+export { createFumehood, type Fumehood, type FumehoodOptions } from "./entrances/embed/fumehood.js";
+export { SettingsError } from "./host/settings/error.js";
+export type { SettingsInput as Settings } from "./host/settings/settings.js";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { type DestinationStream, type Logger, pino, stdTimeFunctions } from "pino";
-import type { Settings } from "./config/settings.js";
+import type { Settings } from "./host/settings/settings.js";
 
 type Redactor = (line: string) => string;
 

@@ -48,15 +48,22 @@ it("refuses a misspelt setting, rather than start without that rule", async () =
 
 it("has a client that imports nothing of Node's, and an agent that imports nothing of the engine's", () => {
   const outside = (entry: string, folders: RegExp) => importsOf(entry).filter((name) => !folders.test(name));
-  expect(outside("client/index.js", /^(client|contract)\//).sort()).toEqual(["eventsource-parser/stream", "zod"]);
-  expect(outside("agent/index.js", /^(agent|client|contract)\//).sort()).toEqual(["node:crypto", "openai", "zod"]);
+  expect(outside("clients/typescript/index.js", /^(clients|src\/contract)\//).sort()).toEqual([
+    "eventsource-parser/stream",
+    "zod",
+  ]);
+  expect(outside("agent/index.js", /^(agent|clients|src\/contract)\//).sort()).toEqual([
+    "node:crypto",
+    "openai",
+    "zod",
+  ]);
 });
 
 function importsOf(entry: string): string[] {
   const found = new Set([entry]);
   for (const file of found) {
     if (!file.endsWith(".js")) continue;
-    const source = readFileSync(join(packageRoot, "dist/src", file), "utf8");
+    const source = readFileSync(join(packageRoot, "dist", file), "utf8");
     for (const [, name] of source.matchAll(/^(?:import|export) .*from "(.+)";$/gm)) {
       found.add(name.startsWith(".") ? join(dirname(file), name) : name);
     }

@@ -1,6 +1,6 @@
 // Runs the probes that depend on cgroups, on both paths. Those that race a clock are left out: emulation is too slow.
-import { openLab } from "../../dist/src/conformance/lab.js";
-import { guarantees, judge } from "../../dist/src/conformance/suite.js";
+import { openLab } from "../../dist/conformance/lab.js";
+import { guarantees, judge } from "../../dist/conformance/suite.js";
 
 const python = "/usr/bin/python3";
 const probes = guarantees

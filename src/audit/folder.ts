@@ -1,7 +1,7 @@
 import { readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseJson, readIfPresent } from "../state/files.js";
+import { parseJson, readIfPresent } from "../store/files.js";
 import { formatVersion, type Link, unknownVersion } from "./record.js";
 
 export const headName = "head.json";

@@ -1,12 +1,12 @@
 import { fsyncSync, mkdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { hasCode } from "../state/files.js";
-import { createLock } from "../state/lock.js";
+import { hasCode } from "../store/files.js";
+import { createLock } from "../store/lock.js";
 import { encodeEvent } from "./fields.js";
+import { append, closeLogEnd, isCurrent, type LogEnd, openLogEnd } from "./log-end.js";
 import { lastRecords } from "./read.js";
 import { origin } from "./record.js";
 import { makeRoom } from "./rotate.js";
-import { append, closeTip, isCurrent, openTip, type Tip } from "./tip.js";
 import type { AuditEvent, AuditLog, AuditOptions } from "./types.js";
 
 /**
@@ -18,7 +18,7 @@ import type { AuditEvent, AuditLog, AuditOptions } from "./types.js";
  */
 export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: AuditOptions): AuditLog {
   const lock = createLock(join(dir, ".lock"));
-  let tip: Tip | undefined;
+  let logEnd: LogEnd | undefined;
   let known = origin;
   let outage: { problem: string; since: string; lost: number; largest: number } | undefined;
   let closed = false;
@@ -67,25 +67,25 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
   }
 
   function appendAll(members: string | undefined): void {
-    if (tip && !isCurrent(tip)) forgetTip();
-    tip ??= openTip(dir, known);
+    if (logEnd && !isCurrent(logEnd)) forgetLogEnd();
+    logEnd ??= openLogEnd(dir, known);
     if (outage) {
       const { problem, since, lost, largest } = outage;
       // As long as the longest lost record, so that a disk with a few bytes left does not pass for mended.
       const padding = " ".repeat(largest);
-      appendOne(tip, encodeEvent({ type: "audit_resumed", problem, since, lost }, redact) + padding);
+      appendOne(logEnd, encodeEvent({ type: "audit_resumed", problem, since, lost }, redact) + padding);
       outage.lost = 0;
     }
-    if (members !== undefined) appendOne(tip, members);
+    if (members !== undefined) appendOne(logEnd, members);
   }
 
-  function appendOne(end: Tip, members: string): void {
+  function appendOne(end: LogEnd, members: string): void {
     makeRoom(end, members, maxBytes);
     append(end, members);
   }
 
   function fail(error: unknown, members: string): void {
-    forgetTip();
+    forgetLogEnd();
     const problem = `The audit log cannot be written: ${causeOf(error, dir)}.`;
     const first = !outage;
     outage ??= { problem, since: new Date().toISOString(), lost: 0, largest: 0 };
@@ -94,19 +94,19 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
     if (first) onProblem?.(problem);
   }
 
-  function forgetTip(): void {
-    const old = tip;
-    tip = undefined;
+  function forgetLogEnd(): void {
+    const old = logEnd;
+    logEnd = undefined;
     if (!old) return;
     known = old.last;
-    closeTip(old);
+    closeLogEnd(old);
   }
 
   function close(): void {
     closed = true;
     try {
-      for (const file of tip ? [tip.file, tip.head] : []) fsyncSync(file.fd);
-      forgetTip();
+      for (const file of logEnd ? [logEnd.file, logEnd.head] : []) fsyncSync(file.fd);
+      forgetLogEnd();
     } catch (error) {
       fail(error, "");
     }

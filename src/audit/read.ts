@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { unlessMissing } from "../state/files.js";
+import { unlessMissing } from "../store/files.js";
 import { fileName, linesBackwards, linesForwards, listFiles } from "./folder.js";
 import { parseRecord, printableJson } from "./record.js";
 import type { AuditFilter, AuditRecord } from "./types.js";

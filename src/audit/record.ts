@@ -1,6 +1,6 @@
 import { Refusal } from "../contract/errors.js";
 import { sha256 } from "../contract/sha256.js";
-import { parseJson } from "../state/files.js";
+import { parseJson } from "../store/files.js";
 import type { AuditRecord } from "./types.js";
 
 export const formatVersion = 1;

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../state/files.js";
+import { unlessMissing } from "../store/files.js";
 import { headName, isLogFile, linesForwards, listFiles, readHead } from "./folder.js";
 import { formatVersion, isTorn, type Link, origin, unknownVersion, unseal } from "./record.js";
 import type { AuditRecord } from "./types.js";

@@ -1,10 +1,10 @@
+import { type Subject, subjectOf } from "../audit/journal.js";
 import { Refusal } from "../contract/errors.js";
 import { quote } from "../contract/text.js";
-import { flushToDisk } from "../state/files.js";
+import type { ActiveCall } from "../policy/active-calls.js";
+import { stops } from "../policy/stops.js";
+import { flushToDisk } from "../store/files.js";
 import type { Core } from "./core.js";
-import type { Flight } from "./flights.js";
-import { type Subject, subjectOf } from "./journal.js";
-import { stops } from "./stops.js";
 import type { Admin, Call, Caller } from "./types.js";
 
 /**
@@ -14,7 +14,7 @@ import type { Admin, Call, Caller } from "./types.js";
  * await createAdmin(core).setKillSwitch(true, { caller: operator });
  */
 export function createAdmin(core: Core): Admin {
-  const { journal, flights, approvals, killSwitch } = core;
+  const { journal, activeCalls, approvals, killSwitch } = core;
   const asOperator = (call: Call, work: () => Promise<void>) =>
     journal.guard(subjectOf(call), async () => {
       if (!call.caller.operator) throw new Refusal("forbidden", "Only the operator key may do this.");
@@ -28,7 +28,7 @@ export function createAdmin(core: Core): Admin {
       const cause = `The kill switch could not be stored (${(error as NodeJS.ErrnoException).code})`;
       throw new Refusal("unavailable", `${cause}. ${engaged ? "It holds until a restart" : "It stays as it was"}.`);
     } finally {
-      await flights.landed(obeyKillSwitch(core, subjectOf(call)));
+      await activeCalls.ended(obeyKillSwitch(core, subjectOf(call)));
     }
     // Only now, so that a slow disk delays no kill.
     await flushToDisk(core.settings.state_dir).catch((err) =>
@@ -38,8 +38,8 @@ export function createAdmin(core: Core): Admin {
 
   return {
     operatorKey: core.keyring.operatorKey,
-    liveRuns: flights.liveRuns,
-    recentRuns: flights.recentRuns,
+    liveRuns: activeCalls.liveRuns,
+    recentRuns: activeCalls.recentRuns,
     approvals: approvals.list,
     answer: (id, decision, call) => asOperator(call, async () => approvals.answer(id, decision, call)),
     killSwitch: killSwitch.engaged,
@@ -54,9 +54,12 @@ export function createAdmin(core: Core): Admin {
  * @example
  * obeyKillSwitch(core, subjectOf(call));
  */
-export function obeyKillSwitch({ killSwitch, flights, journal, log }: Core, subject: Partial<Subject>): Flight[] {
+export function obeyKillSwitch(
+  { killSwitch, activeCalls, journal, log }: Core,
+  subject: Partial<Subject>,
+): ActiveCall[] {
   const engaged = killSwitch.engaged();
-  const stopped = flights.stop(({ kind }) => engaged && kind !== "look", stops.killed);
+  const stopped = activeCalls.stop(({ kind }) => engaged && kind !== "look", stops.killed);
   journal.write({ type: "kill_switch", ...subject, engaged, stopped: stopped.length });
   log.warn(engaged ? "the kill switch is engaged" : "the kill switch is released");
   return stopped;
@@ -68,16 +71,19 @@ export function obeyKillSwitch({ killSwitch, flights, journal, log }: Core, subj
  * @example
  * await cancel(core, "run_…", { caller });
  */
-export function cancel({ journal, flights }: Core, runId: string, call: Call): Promise<void> {
+export function cancel({ journal, activeCalls }: Core, runId: string, call: Call): Promise<void> {
   return journal.guard(subjectOf(call, call.caller.session, runId), async () => {
-    const stopped = flights.stop((flight) => flight.run?.id === runId && mayStop(call.caller, flight), stops.cancelled);
+    const stopped = activeCalls.stop(
+      (active) => active.run?.id === runId && mayStop(call.caller, active),
+      stops.cancelled,
+    );
     if (!stopped[0]) throw new Refusal("not_found", `You have no live run ${quote(runId)}. It may have ended.`);
     journal.write({ type: "cancel", ...subjectOf(call, stopped[0].session?.id, runId) });
-    await flights.landed(stopped);
+    await activeCalls.ended(stopped);
   });
 }
 
-function mayStop(caller: Caller, flight: Flight): boolean {
-  if (caller.session !== undefined) return flight.session?.id === caller.session;
-  return caller.operator === true || flight.call.caller.id === caller.id;
+function mayStop(caller: Caller, active: ActiveCall): boolean {
+  if (caller.session !== undefined) return active.session?.id === caller.session;
+  return caller.operator === true || active.call.caller.id === caller.id;
 }

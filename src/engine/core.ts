@@ -1,13 +1,13 @@
 import type { Logger } from "pino";
-import type { Settings } from "../config/settings.js";
-import type { Runner } from "../runs/types.js";
+import type { Journal } from "../audit/journal.js";
+import type { Settings } from "../host/settings/settings.js";
+import type { Accounts } from "../policy/accounts.js";
+import type { ActiveCalls } from "../policy/active-calls.js";
+import type { Approvals } from "../policy/approvals.js";
+import type { Keyring } from "../policy/keys.js";
+import type { KillSwitch } from "../policy/kill-switch.js";
+import type { Runner } from "../run/types.js";
 import type { SessionStore } from "../sessions/types.js";
-import type { Accounts } from "./accounts.js";
-import type { Approvals } from "./approvals.js";
-import type { Flights } from "./flights.js";
-import type { Journal } from "./journal.js";
-import type { Keyring } from "./keys.js";
-import type { KillSwitch } from "./kill-switch.js";
 import type { EngineEvent } from "./types.js";
 
 /** The parts of one engine. Each step of a call's life is a function that takes it. */
@@ -20,7 +20,7 @@ export interface Core {
   store: SessionStore;
   accounts: Accounts;
   approvals: Approvals;
-  flights: Flights;
+  activeCalls: ActiveCalls;
   killSwitch: KillSwitch;
   phase: "serving" | "draining" | "closed";
   emit(event: EngineEvent): void;

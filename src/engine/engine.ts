@@ -1,24 +1,24 @@
 import { mkdirSync } from "node:fs";
 import type { Logger } from "pino";
-import { SettingsError } from "../config/error.js";
-import type { Settings } from "../config/settings.js";
+import { openJournal } from "../audit/journal.js";
 import { secretVariables } from "../contract/secrets.js";
+import { SettingsError } from "../host/settings/error.js";
+import type { Settings } from "../host/settings/settings.js";
 import { version } from "../package.js";
+import { createAccounts } from "../policy/accounts.js";
+import { createActiveCalls } from "../policy/active-calls.js";
+import { createApprovals } from "../policy/approvals.js";
 import { findExposures } from "../policy/exposure.js";
-import { createRunner } from "../runs/runner.js";
-import type { Runner } from "../runs/types.js";
+import { openKeyring } from "../policy/keys.js";
+import { openKillSwitch } from "../policy/kill-switch.js";
+import { stops } from "../policy/stops.js";
+import { execute } from "../run/execute.js";
+import { createRunner } from "../run/runner.js";
+import type { Runner } from "../run/types.js";
+import { createSessions } from "../sessions/calls.js";
 import { openSessionStore } from "../sessions/store.js";
-import { createAccounts } from "./accounts.js";
 import { cancel, createAdmin, obeyKillSwitch } from "./admin.js";
-import { createApprovals } from "./approvals.js";
 import type { Core } from "./core.js";
-import { execute } from "./execute.js";
-import { createFlights } from "./flights.js";
-import { openJournal } from "./journal.js";
-import { openKeyring } from "./keys.js";
-import { openKillSwitch } from "./kill-switch.js";
-import { createSessions } from "./sessions.js";
-import { stops } from "./stops.js";
 import { createToolGate } from "./tools.js";
 import type { Engine, EngineEvent } from "./types.js";
 
@@ -80,7 +80,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
       ...{ settings, log, keyring, journal, runner, store, emit },
       accounts: createAccounts(settings, store, log),
       approvals: createApprovals(settings.approval_timeout_ms),
-      flights: createFlights(),
+      activeCalls: createActiveCalls(),
       killSwitch: openKillSwitch(settings.state_dir, () => obeyKillSwitch(core, {})),
       phase: "serving",
     };
@@ -112,20 +112,20 @@ function stateOf({ runner, phase, killSwitch, journal }: Core): ReturnType<Engin
 }
 
 async function drain(core: Core, graceMs: number): Promise<void> {
-  const { flights } = core;
+  const { activeCalls } = core;
   if (core.phase === "serving") core.phase = "draining";
-  const admitted = flights.where(() => true);
-  const timer = setTimeout(() => flights.stop((flight) => admitted.includes(flight), stops.draining), graceMs);
-  await flights.landed(admitted);
+  const admitted = activeCalls.where(() => true);
+  const timer = setTimeout(() => activeCalls.stop((active) => admitted.includes(active), stops.draining), graceMs);
+  await activeCalls.ended(admitted);
   clearTimeout(timer);
 }
 
 async function close(core: Core): Promise<void> {
   core.phase = "closed";
   core.killSwitch.close();
-  const stopped = core.flights.stop(() => true, stops.draining);
+  const stopped = core.activeCalls.stop(() => true, stops.draining);
   // The runs end first, so that their files are kept and their results recorded.
-  await core.flights.landed(stopped);
+  await core.activeCalls.ended(stopped);
   await core.runner.close();
   await core.store.close();
   core.journal.write({ type: "stop", pid: process.pid });

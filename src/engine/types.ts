@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
-import type { Settings } from "../config/settings.js";
 import type { Approval, RunSummary } from "../contract/admin.js";
 import type { RunEvent, RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import type { Change, FileEntry, NewSession, SessionInfo, SessionOptions, WrittenFile } from "../contract/session.js";
-import type { Runner } from "../runs/types.js";
+import type { Settings } from "../host/settings/settings.js";
+import type { Runner } from "../run/types.js";
 
 export type { Approval, RunSummary };
 

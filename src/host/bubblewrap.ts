@@ -1,7 +1,7 @@
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { execa } from "execa";
 import type { BwrapHost } from "../../bwrap/plan.js";
-import { findProgram } from "../setup/host.js";
+import { findProgram } from "./setup/host.js";
 
 /** Finds bubblewrap and asks what it can do. Throws what is missing. */
 export async function findBubblewrap(sandboxUid: number | null): Promise<BwrapHost> {

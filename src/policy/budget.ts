@@ -1,6 +1,6 @@
-import type { GovernanceSettings } from "../config/governance.js";
 import type { RunResult } from "../contract/result.js";
 import type { Spending } from "../contract/session.js";
+import type { GovernanceSettings } from "../host/settings/governance.js";
 
 export type Budget = Partial<Spending>;
 export type Prices = GovernanceSettings["prices"];

@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import type { GovernanceSettings } from "../config/governance.js";
 import { secretVariables } from "../contract/secrets.js";
+import type { GovernanceSettings } from "../host/settings/governance.js";
 
 const credentialPaths = [".ssh", ".aws", ".config/gcloud", ".docker", ".netrc", ".kube", ".gnupg"];
 

@@ -37,9 +37,9 @@ export function confirmPatternRule(patterns: string[]): Policy {
  */
 export function irreversibleRule({ effects, operation }: Action): Verdict | undefined {
   if (!effects.includes("mutate")) return undefined;
-  const deed =
+  const asked =
     operation === "execute" ? "forces a git push" : `${operation === "delete_file" ? "deletes" : "empties"} a file`;
-  return { outcome: "ask", reason: `This call ${deed}.`, by: "confirm", destructive: true };
+  return { outcome: "ask", reason: `This call ${asked}.`, by: "confirm", destructive: true };
 }
 
 function matching(patterns: string[], verdictOf: (pattern: string) => Verdict): Policy {

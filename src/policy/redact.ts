@@ -1,6 +1,6 @@
-import type { GovernanceSettings } from "../config/governance.js";
 import { secretVariables } from "../contract/secrets.js";
 import { sessionTokenPattern } from "../contract/session.js";
+import type { GovernanceSettings } from "../host/settings/governance.js";
 
 /** Shorter values, such as `1` or `true`, would blot out ordinary text. */
 const shortestSecret = 6;

@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { changeSchema } from "../contract/session.js";
-import { parseJson, replaceFile } from "../state/files.js";
+import { parseJson, replaceFile } from "../store/files.js";
 import { checkVersion, damaged, formatVersion } from "./record.js";
 import { apply, copyOf, type Delta, deltaSchema, difference, isEmpty, type Tree, treeOf } from "./tree.js";
 

@@ -4,7 +4,7 @@ import { Refusal } from "../contract/errors.js";
 import { nodeNamePattern, sessionTokenPattern } from "../contract/session.js";
 import { sha256 } from "../contract/sha256.js";
 import { quote } from "../contract/text.js";
-import { readIfPresent, replaceFile } from "../state/files.js";
+import { readIfPresent, replaceFile } from "../store/files.js";
 
 /** A token repeats its session's id, so that finding the session needs no index. */
 export function newIdentity(node: string): { id: string; token: string } {

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { createLock, type Lock } from "../state/lock.js";
+import { createLock, type Lock } from "../store/lock.js";
 
 const retryMs = 10;
 const renewMs = 1000;

@@ -3,13 +3,13 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Refusal } from "../contract/errors.js";
 import { sha256 } from "../contract/sha256.js";
-import { flushToDisk, unlessMissing } from "../state/files.js";
-import { createLock } from "../state/lock.js";
+import { flushToDisk, unlessMissing } from "../store/files.js";
+import { createLock } from "../store/lock.js";
 import { blobFolder } from "./blobs.js";
 import { startHistory } from "./history.js";
 import { isSessionId, newIdentity, noSuchSession, storedNodeName } from "./ids.js";
 import { expiryOf, readRecord, type SessionRecord, toSession, writeTerms, writeUsage } from "./record.js";
-import type { Session, SessionTerms, StoreSettings } from "./types.js";
+import type { Session, SessionPolicy, StoreSettings } from "./types.js";
 
 interface RegistryContext {
   settings: StoreSettings;
@@ -27,7 +27,7 @@ export function createRegistry({ settings, holder, isInUse, onExpired, onError }
   const seen = new Map<string, { owner: string | undefined; expiry: number }>();
   let emptying = Promise.resolve();
 
-  function create(given: SessionTerms): { session: Session; token: string } {
+  function create(given: SessionPolicy): { session: Session; token: string } {
     const ttl_s = checkedLifetime(given.ttl_s, settings);
     mkdirSync(root, { recursive: true, mode: 0o700 });
     sweep();

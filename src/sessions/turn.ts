@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { Refusal } from "../contract/errors.js";
 import { checkName, foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
-import type { Snapshot } from "../runs/types.js";
+import type { Snapshot } from "../run/types.js";
 import { blobPath, chunksOfBytes, storeBlob } from "./blobs.js";
 import { type StoredChange, treeBefore } from "./history.js";
 import { newChangeId } from "./ids.js";

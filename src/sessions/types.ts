@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import type { sessionSettings } from "../config/sessions.js";
 import type { RunResult } from "../contract/result.js";
 import type { Change, FileEntry, SessionInfo, WrittenFile } from "../contract/session.js";
-import type { Workspace } from "../runs/types.js";
+import type { sessionSettings } from "../host/settings/sessions.js";
+import type { Workspace } from "../run/types.js";
 
 /**
  * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
@@ -10,7 +10,7 @@ import type { Workspace } from "../runs/types.js";
  */
 export interface SessionStore {
   /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */
-  create(terms: SessionTerms): { session: Session; token: string };
+  create(terms: SessionPolicy): { session: Session; token: string };
   /** The session as it is on disk now. Looking does not count as use. */
   get(id: string): Session;
   /** The live session that a token belongs to. */
@@ -62,7 +62,7 @@ export interface Session extends SessionInfo {
   approvals: string[];
 }
 
-export type SessionTerms = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
+export type SessionPolicy = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
   ttl_s?: number | undefined;
 };
 

@@ -1,4 +1,4 @@
-import { flushToDisk } from "../state/files.js";
+import { flushToDisk } from "../store/files.js";
 import { blobFolder, deleteBlobsExcept } from "./blobs.js";
 import {
   appendChange,

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { chatModel, createAgent } from "../../src/agent/index.js";
-import { createClient, untrustedContentPrompt } from "../../src/client/index.js";
-import { sendJson } from "../client/loopback.js";
+import { chatModel, createAgent } from "../../agent/index.js";
+import { createClient, untrustedContentPrompt } from "../../clients/typescript/index.js";
+import { sendJson } from "../clients/typescript/loopback.js";
 import { type Service, startService } from "../support/index.js";
 import { bash, calls, completion, isPaired, says, scriptedModel, tireless, toolResults } from "./scripted-model.js";
 

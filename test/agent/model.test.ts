@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from "vitest";
-import { chatModel } from "../../src/agent/index.js";
-import { listen, sendJson } from "../client/loopback.js";
+import { chatModel } from "../../agent/index.js";
+import { listen, sendJson } from "../clients/typescript/loopback.js";
 import { completion, says, scriptedModel } from "./scripted-model.js";
 
 const turn = { messages: [{ role: "user" as const, content: "Hello." }], tools: [] };

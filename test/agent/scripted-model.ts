@@ -1,5 +1,5 @@
 import type { ServerResponse } from "node:http";
-import { listen, sendJson } from "../client/loopback.js";
+import { listen, sendJson } from "../clients/typescript/loopback.js";
 
 type Step = object | ((response: ServerResponse, body) => object | undefined);
 

@@ -6,8 +6,8 @@ import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { verifyAuditLog } from "../../src/audit/verify.js";
-import { createLock } from "../../src/state/lock.js";
-import { follow, startFixture } from "../state/support.js";
+import { createLock } from "../../src/store/lock.js";
+import { follow, startFixture } from "../store/support.js";
 import { tempDir } from "../support/temp.js";
 import { filled, linesOf, newestIn, open, pathsIn, recordsIn } from "./support.js";
 

@@ -1,8 +1,8 @@
 import { afterAll, describe, expect, test } from "vitest";
-import { loadSettings } from "../../src/config/load.js";
-import { openLab } from "../../src/conformance/lab.js";
-import { guarantees, judge } from "../../src/conformance/suite.js";
-import { readRuntime } from "../../src/setup/runtime.js";
+import { openLab } from "../../conformance/lab.js";
+import { guarantees, judge } from "../../conformance/suite.js";
+import { loadSettings } from "../../src/host/settings/load.js";
+import { readRuntime } from "../../src/host/setup/runtime.js";
 import { runtimeEnv } from "../support/service.js";
 
 const { python, runtime_dir } = loadSettings({ flags: {}, env: runtimeEnv });

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { guarantees, judge } from "../../src/conformance/suite.js";
+import { guarantees, judge } from "../../conformance/suite.js";
 import { labWith } from "./support.js";
 
 const probes = guarantees.flatMap(({ probes }) => probes);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import type { SettingsInput } from "../../src/config/settings.js";
+import type { SettingsInput } from "../../src/host/settings/settings.js";
 import { type Service, startService } from "../support/index.js";
 
 export const chromiumPath = (process.env.PATH ?? "")

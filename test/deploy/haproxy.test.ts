@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { createClient } from "../../src/client/index.js";
-import { findProgram } from "../../src/setup/host.js";
+import { createClient } from "../../clients/typescript/index.js";
+import { findProgram } from "../../src/host/setup/host.js";
 import { type Fleet, key, names, startFleet } from "./fleet.js";
 
 type Session = { id: string; token: string; host: string };

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { openKillSwitch } from "../../src/engine/kill-switch.js";
+import { openKillSwitch } from "../../src/policy/kill-switch.js";
 import { startService, tempDir } from "../support/index.js";
 import { bash, callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 

@@ -7,7 +7,7 @@ import { tempDir } from "../support/index.js";
 
 test("compiles when a source changed or went, and at no other time", async () => {
   const root = tempDir();
-  for (const file of ["scripts/build.js", "src/setup/lock.js", "tsconfig.json"])
+  for (const file of ["scripts/build.js", "src/host/setup/lock.js", "tsconfig.json"])
     cpSync(join(packageRoot, file), join(root, file));
   writeFileSync(join(root, "package.json"), '{"type":"module"}');
   // A lock file that asks for nothing, so that the shared node_modules is only read.

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { layoutOf } from "../../seatbelt/layout.js";
 import { planLaunch, type SeatbeltConfinement } from "../../seatbelt/plan.js";
 import { profile } from "../../seatbelt/profile.js";
-import { readSystem } from "../../src/profiles/definitions.js";
+import { readSystem } from "../../src/host/profiles/definitions.js";
 import { compile } from "./sbpl.js";
 
 const state = "/Users/someone/.local/state/fumehood";

@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { neededBlobs, readHistory } from "../../src/sessions/history.js";
 import type { StoreSettings } from "../../src/sessions/types.js";
-import { startFixture } from "../state/support.js";
+import { startFixture } from "../store/support.js";
 import { tempDir } from "../support/temp.js";
 import { contentsOf, openSession, terms } from "./support.js";
 

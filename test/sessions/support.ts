@@ -2,14 +2,14 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "n
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
-import { sessionSettings } from "../../src/config/sessions.js";
 import type { RunResult } from "../../src/contract/result.js";
-import type { Snapshot } from "../../src/runs/types.js";
+import { sessionSettings } from "../../src/host/settings/sessions.js";
+import type { Snapshot } from "../../src/run/types.js";
 import { openSessionStore } from "../../src/sessions/store.js";
-import type { SessionStore, SessionStoreHooks, SessionTerms, StoreSettings, Turn } from "../../src/sessions/types.js";
+import type { SessionPolicy, SessionStore, SessionStoreHooks, StoreSettings, Turn } from "../../src/sessions/types.js";
 import { tempDir } from "../support/temp.js";
 
-export const terms: SessionTerms = {
+export const terms: SessionPolicy = {
   owner: "ci",
   mode: "accept-edits",
   tools: null,

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { execa, type Options } from "execa";
-import type { SettingsInput } from "../../src/config/settings.js";
+import type { SettingsInput } from "../../src/host/settings/settings.js";
 import { packageRoot } from "../../src/package.js";
 import { apiAt } from "./http.js";
 import { runtimeEnv } from "./service.js";

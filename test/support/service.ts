@@ -1,7 +1,7 @@
-import { loadSettings } from "../../src/config/load.js";
-import type { SettingsInput } from "../../src/config/settings.js";
 import { createEngine } from "../../src/engine/engine.js";
-import { startServer } from "../../src/http/server.js";
+import { startServer } from "../../src/entrances/http/server.js";
+import { loadSettings } from "../../src/host/settings/load.js";
+import type { SettingsInput } from "../../src/host/settings/settings.js";
 import { createLogger } from "../../src/log.js";
 import { apiAt } from "./http.js";
 import { makeDir, removeDir } from "./temp.js";

@@ -3,10 +3,10 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { pino } from "pino";
-import { loadSettings } from "../../../src/config/load.js";
 import { platformOf } from "../../../src/host/platform.js";
-import { createRunner, type RunnerParts } from "../../../src/runs/runner.js";
-import type { RunJob } from "../../../src/runs/types.js";
+import { loadSettings } from "../../../src/host/settings/load.js";
+import { createRunner, type RunnerParts } from "../../../src/run/runner.js";
+import type { RunJob } from "../../../src/run/types.js";
 import { runtimeEnv } from "../../support/service.js";
 import { makeDir, removeDir } from "../../support/temp.js";
 

@@ -1,0 +1,12 @@
+export { untrusted } from "../src/contract/tool-label.js";
+export { visible } from "../src/contract/visible.js";
+export { type Agent, type AgentOptions, createAgent } from "./agent.js";
+export { type CapHit, type Caps, reachedCap } from "./caps.js";
+export { estimateTokens, type History, trimHistory } from "./context.js";
+export { addUsage, emptyTotals, type Prices, type Totals } from "./cost.js";
+export { defaults } from "./defaults.js";
+export { chatModel, ModelError, type ModelOptions } from "./model.js";
+export { systemPrompt } from "./prompt.js";
+export { checkPrompt, redactor } from "./secrets.js";
+export { checkCall, chooseTools } from "./tool-calls.js";
+export type { AgentEvent, Cap, Message, Model, Outcome, Reply, Tool, ToolCall, Usage } from "./types.js";

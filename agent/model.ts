@@ -1,0 +1,133 @@
+import OpenAI, { APIError } from "openai";
+import { z } from "zod";
+import { rootCause } from "../clients/typescript/errors.js";
+import { patientFetch } from "../clients/typescript/patient-fetch.js";
+import { retryAfterSeconds, withRetries } from "../clients/typescript/retry.js";
+import { parseHttpUrl } from "../clients/typescript/transport.js";
+import { defaults } from "./defaults.js";
+import { redactor } from "./secrets.js";
+import type { Model, Reply, ToolCall } from "./types.js";
+
+export interface ModelOptions {
+  /** The base of an OpenAI-compatible API, such as `http://127.0.0.1:11434/v1`. There is no default. */
+  url: string;
+  name: string;
+  apiKey?: string;
+  /** For one turn, with its retries. Default: 120. */
+  timeoutSeconds?: number;
+}
+
+/**
+ * A turn that the model did not complete.
+ *
+ * @example
+ * throw new ModelError("The model did not answer within 120 s.");
+ */
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+}
+
+/**
+ * A model behind OpenAI-compatible chat completions.
+ *
+ * @example
+ * const model = chatModel({ url: "http://127.0.0.1:11434/v1", name: "qwen3" });
+ */
+export function chatModel({ url, name, apiKey, timeoutSeconds = defaults.llmTimeoutSeconds }: ModelOptions): Model {
+  // Parsed first: given an empty address, the SDK would send the conversation to its own default host.
+  const base = parseHttpUrl(url, "The model's URL");
+  const timeout = Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1);
+  const sdk = connect(base, apiKey, timeout);
+  const turn: Model = async ({ messages, tools, signal: stop }) => {
+    // The SDK's own timeout ends at the headers, and its pauses between retries cannot be aborted.
+    const deadline = AbortSignal.timeout(timeout);
+    const signal = stop ? AbortSignal.any([stop, deadline]) : deadline;
+    const body = { model: name, messages, ...(tools.length > 0 && { tools }) };
+    try {
+      const send = () => sdk.chat.completions.create(body, { signal });
+      return toReply(await withRetries(send, { retries: 2, maxWaitMs: timeout, signal, judge }));
+    } catch (error) {
+      stop?.throwIfAborted();
+      if (deadline.aborted) throw new ModelError(`The model did not answer within ${timeoutSeconds} s.`);
+      throw new ModelError(explain(error, `${base.origin}${base.pathname}`));
+    }
+  };
+  return Object.assign(turn, { redact: redactor(apiKey ? [apiKey] : []) });
+}
+
+function connect(base: URL, apiKey: string | undefined, timeout: number): OpenAI {
+  return new OpenAI({
+    baseURL: `${base.origin}${base.pathname}`,
+    defaultQuery: Object.fromEntries(base.searchParams),
+    // The SDK insists on a key. Local servers need none, and then get no header.
+    apiKey: apiKey || "unused",
+    defaultHeaders: apiKey ? {} : { Authorization: null },
+    // Each of these would otherwise come from an OPENAI_* variable.
+    adminAPIKey: null,
+    organization: null,
+    project: null,
+    logLevel: "off",
+    maxRetries: 0,
+    timeout,
+    fetch: patientFetch,
+    fetchOptions: { redirect: "manual" },
+  });
+}
+
+function judge(error: unknown): false | { afterSeconds?: number } {
+  const passing = error instanceof APIError && [429, 500, 502, 503, 504].includes(error.status);
+  return passing && { afterSeconds: retryAfterSeconds(error.headers) };
+}
+
+function explain(error: unknown, address: string): string {
+  if (error instanceof z.ZodError || error instanceof SyntaxError) {
+    return `The answer from ${address} is not a chat completion. Is that the base of an OpenAI-compatible API?`;
+  }
+  if (!(error instanceof APIError && error.status)) {
+    return `Could not reach the model at ${address}: ${rootCause(error).message}`;
+  }
+  const hint =
+    error.status === 404 ? " (check the model's name, and that the URL ends as the API's does, often /v1)" : "";
+  return `The model's server answered HTTP ${error.message}${hint}`;
+}
+
+const tokens = z.number().min(0);
+const maybeText = z.string().nullish().catch(null);
+
+// Lenient where compatible servers differ. A call that is wrong is kept, so that the model can be told.
+const callSchema = z
+  .object({ id: maybeText, function: z.object({ name: maybeText, arguments: z.unknown().optional() }) })
+  .catch({ function: {} });
+const choiceSchema = z.object({
+  finish_reason: maybeText,
+  message: z.object({
+    content: z.union([z.string(), z.array(z.object({ text: maybeText }))]).nullish(),
+    refusal: maybeText,
+    tool_calls: z.array(callSchema).nullish(),
+  }),
+});
+const completionSchema = z.object({
+  choices: z.tuple([choiceSchema], z.unknown()),
+  usage: z.object({ prompt_tokens: tokens, completion_tokens: tokens }).nullish().catch(null),
+});
+
+function toReply(completion: unknown): Reply {
+  const { choices, usage } = completionSchema.parse(completion);
+  const { message, finish_reason } = choices[0];
+  const reported = usage && usage.prompt_tokens + usage.completion_tokens > 0;
+  return {
+    text: Array.isArray(message.content) ? message.content.map((part) => part.text).join("") : (message.content ?? ""),
+    calls: (message.tool_calls ?? []).map(toCall),
+    refusal: message.refusal || (finish_reason === "content_filter" ? "its content filter stopped the answer" : null),
+    cut: finish_reason === "length",
+    usage: reported ? { input_tokens: usage.prompt_tokens, output_tokens: usage.completion_tokens } : null,
+  };
+}
+
+function toCall({ id, function: { name, arguments: args } }: z.infer<typeof callSchema>): ToolCall {
+  return {
+    id: id || `call_${crypto.randomUUID().slice(0, 8)}`,
+    type: "function",
+    function: { name: name ?? "", arguments: typeof args === "string" ? args : JSON.stringify(args ?? {}) },
+  };
+}

@@ -1,0 +1,30 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
+import { Refusal, refusalSchema } from "../../src/contract/errors.js";
+import type { RunResult } from "../../src/contract/result.js";
+import { lostContact } from "./transport.js";
+import type { StreamEvent } from "./types.js";
+
+/** Reads a run's server-sent events as fast as they are consumed. Stopping early closes the connection. */
+export async function* readEvents(response: Response, signal?: AbortSignal): AsyncGenerator<StreamEvent<RunResult>> {
+  const messages = response.body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+  const reader = messages?.getReader();
+  try {
+    for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
+      const { event, data } = next.value;
+      if (event === "started" || event === "stdout" || event === "stderr") yield { ...JSON.parse(data), type: event };
+      if (event === "result") return yield { type: "result", result: JSON.parse(data) };
+      if (event === "error") throw errorFrom(JSON.parse(data));
+    }
+    throw new Error("the stream ended before the result");
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw error instanceof Refusal ? error : lostContact(error, "the service");
+  } finally {
+    await reader?.cancel().catch(() => {});
+  }
+}
+
+function errorFrom(body: unknown): Error {
+  const refusal = refusalSchema.safeParse(body).data?.error;
+  return refusal ? new Refusal(refusal.code, refusal.message, refusal) : new Error(JSON.stringify(body));
+}

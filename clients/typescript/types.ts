@@ -1,0 +1,88 @@
+import type { Limits } from "../../src/contract/limits.js";
+import type { ProfileInfo } from "../../src/contract/profile.js";
+import type { Artifact, RunEvent, RunResult } from "../../src/contract/result.js";
+import type { Change, FileEntry, SessionInfo, SessionOptions } from "../../src/contract/session.js";
+import type { ToolDefinition, ToolFormat, ToolResult } from "../../src/contract/tool.js";
+
+/** The body of `POST /execute`, except that an input's content may be bytes. */
+export type Program = ({ code: string; command?: never } | { command: string[]; code?: never }) & {
+  language?: string;
+  profile?: string;
+  inputs?: ProgramInput[];
+  data?: unknown;
+  args?: string[];
+  stdin?: string;
+  env?: Record<string, string>;
+  cwd?: string;
+  limits?: Partial<Limits>;
+  session?: string;
+};
+
+export type ProgramInput =
+  | { name: string; content: string; encoding?: "utf8" | "base64" }
+  | { name: string; content: Uint8Array }
+  | { name: string; path: string }
+  | { name: string; url: string };
+
+/** A run's result, in which each artifact also has its `bytes`. */
+export type Result = Omit<RunResult, "artifacts"> & { artifacts: (Artifact & { readonly bytes: Uint8Array })[] };
+
+export type StreamEvent<Final = Result> = RunEvent | { type: "result"; result: Final };
+
+export interface CallOptions {
+  /** Aborting kills the run, and the call rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+export interface CommandOptions extends CallOptions {
+  stdin?: string;
+  timeoutSeconds?: number;
+  /** A folder inside the workspace. */
+  cwd?: string;
+}
+
+export interface CommandResult {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** What can be done both with and without a session. */
+export interface Sandbox {
+  /** Resolves whenever the program was started, whatever its `status`. */
+  run(program: Program, options?: CallOptions): Promise<Result>;
+  /** Yields `started`, output as it is written, and last `result`. Leaving the loop early kills the run. */
+  stream(program: Program, options?: CallOptions): AsyncGenerator<StreamEvent, void>;
+  /** Runs a string with bash, or an argument vector with no shell. */
+  execute(command: string | readonly string[], options?: CommandOptions): Promise<CommandResult>;
+  cancel(runId: string, options?: CallOptions): Promise<void>;
+  /** The tools that this caller may use, as MCP definitions unless another format is named. */
+  tools<Format extends ToolFormat = "mcp">(format?: Format, options?: CallOptions): Promise<ToolDefinition<Format>[]>;
+  callTool(name: string, args: unknown, options?: CallOptions): Promise<ToolResult>;
+}
+
+export interface Client extends Sandbox {
+  profiles(options?: CallOptions): Promise<ProfileInfo[]>;
+  /** `token` is a key for this session alone. The service shows it only once. */
+  createSession(settings?: SessionOptions, options?: CallOptions): Promise<Session & { readonly token: string }>;
+  /** A session that already exists. */
+  session(id: string): Session;
+}
+
+/** A workspace that lasts between runs. */
+export interface Session extends Sandbox {
+  readonly id: string;
+  info(options?: CallOptions): Promise<SessionInfo>;
+  listFiles(options?: CallOptions): Promise<FileEntry[]>;
+  readFile(name: string, options?: CallOptions): Promise<Uint8Array>;
+  writeFile(name: string, content: string | Uint8Array, options?: CallOptions): Promise<void>;
+  deleteFile(name: string, options?: CallOptions): Promise<void>;
+  /** The runs and file changes that can be rolled back, oldest first. */
+  history(options?: CallOptions): Promise<Change[]>;
+  /** Restores the workspace as it was before a run or another change, or with no `before`, as it was at the start. */
+  rollback(options?: CallOptions & { before?: string }): Promise<void>;
+  /** Kills its runs and refuses new ones. Its files can still be read and rolled back. */
+  abort(options?: CallOptions): Promise<void>;
+  /** Deletes the workspace and revokes the token. */
+  end(options?: CallOptions): Promise<void>;
+}

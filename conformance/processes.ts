@@ -1,0 +1,55 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { statOf } from "../supervisor/linux/proc.js";
+
+export interface HostProcess {
+  pid: number;
+  parent: number;
+  args: string;
+}
+
+/** The host's live processes. Zombies are dead, and are left out. */
+export function listProcesses(): HostProcess[] {
+  if (process.platform !== "linux") return askPs();
+  return readdirSync("/proc").flatMap((name) => {
+    if (!/^\d+$/.test(name)) return [];
+    const [state, parent] = statOf(`/proc/${name}`);
+    if (state === undefined || state === "Z") return [];
+    return [
+      { pid: Number(name), parent: Number(parent), args: readOrEmpty(`/proc/${name}/cmdline`).replaceAll("\0", " ") },
+    ];
+  });
+}
+
+export function withMarker(marker: string): HostProcess[] {
+  return listProcesses().filter(({ args }) => args.includes(marker));
+}
+
+export function descendantsOf(pid: number): HostProcess[] {
+  const all = listProcesses();
+  const found = all.filter(({ parent }) => parent === pid);
+  for (const member of found) found.push(...all.filter(({ parent }) => parent === member.pid));
+  return found;
+}
+
+/** Linux: every sandbox process of a service, whoever its parent is now, by the mounts of its state directory. */
+export function sandboxedUnder(stateDir: string): HostProcess[] {
+  const mark = `/${stateDir.split("/").at(-1)}/`;
+  return listProcesses().filter(({ pid }) => readOrEmpty(`/proc/${pid}/mountinfo`).includes(mark));
+}
+
+function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function askPs(): HostProcess[] {
+  const lines = execFileSync("/bin/ps", ["-Awwo", "pid=,ppid=,stat=,args="], { encoding: "utf8" }).split("\n");
+  return lines.flatMap((line) => {
+    const [, pid, parent, state, args = ""] = /^\s*(\d+)\s+(\d+)\s+(\S+)\s+(.*)$/.exec(line) ?? [];
+    return state && !state.startsWith("Z") ? [{ pid: Number(pid), parent: Number(parent), args }] : [];
+  });
+}

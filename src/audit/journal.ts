@@ -1,0 +1,101 @@
+import type { Logger } from "pino";
+import { Refusal } from "../contract/errors.js";
+import type { Call, Engine } from "../engine/types.js";
+import type { Settings } from "../host/settings/settings.js";
+import { redactLog } from "../log.js";
+import { createRateLimit } from "../policy/rate.js";
+import { createRedactor, redactJson, secretsOf } from "../policy/redact.js";
+import { auditPlace, openAuditLog } from "./log.js";
+import type { AuditEvent, AuditLog } from "./types.js";
+
+/** The audit log, with the engine's rules for what goes into it. */
+export interface Journal extends AuditLog {
+  redact(text: string): string;
+  /** Writes a record that the call may not go on without. */
+  insist(event: AuditEvent, consequence?: string): void;
+  /** Does `work`, and records the Refusal that it ends in. */
+  guard<T>(subject: Subject, work: () => Promise<T>): Promise<T>;
+  /** Marks a refusal that another record already accounts for. */
+  accounted(refusal: Refusal): Refusal;
+  recordRefusal: Engine["recordRefusal"];
+}
+
+/** The fields that tie a record to its call. */
+export interface Subject {
+  request_id: string | undefined;
+  caller: string;
+  session: string | undefined;
+  run?: string | undefined;
+  tool: string | undefined;
+}
+
+/** Strangers must not be able to rotate the history away by knocking. */
+const strangersPerMinute = 1000;
+
+/**
+ * Opens the audit log, and keeps known secrets out of it and out of `log`.
+ *
+ * @example
+ * openJournal(settings, log).insist({ type: "decision", ...subjectOf(call), outcome: "allow" });
+ */
+export function openJournal(settings: Settings, log: Logger): Journal {
+  const redact = createRedactor(secretsOf(settings, process.env));
+  redactLog(log, (line) => redactJson(line, redact));
+  const audit = openAuditLog({
+    ...auditPlace(settings),
+    redact,
+    onProblem: (problem) => (problem ? log.error(`${problem} Runs are refused.`) : log.info("the audit log is mended")),
+  });
+  const recorded = new WeakSet<object>();
+  const paceStrangers = createRateLimit(strangersPerMinute);
+  let unrecorded = 0;
+
+  function insist(event: AuditEvent, consequence = "nothing was done"): void {
+    if (audit.write(event)) return;
+    throw accounted(
+      new Refusal("unavailable", `The audit log cannot be written, so ${consequence}. Tell the operator.`),
+    );
+  }
+
+  async function guard<T>(subject: Subject, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof Refusal && !recorded.has(error)) {
+        const { code, message } = accounted(error);
+        audit.write({ type: code === "budget_exhausted" ? "budget" : "refusal", ...subject, code, message });
+      }
+      throw error;
+    }
+  }
+
+  function accounted(refusal: Refusal): Refusal {
+    recorded.add(refusal);
+    return refusal;
+  }
+
+  const recordRefusal: Journal["recordRefusal"] = (refusal, { route, session, caller, ...call }) => {
+    if (recorded.has(refusal)) return;
+    recorded.add(refusal);
+    const { code, message } = refusal;
+    if ((!caller || code === "forbidden") && paceStrangers() > 0) {
+      unrecorded += 1;
+      return;
+    }
+    const subject = caller ? subjectOf({ ...call, caller }, session) : { request_id: call.requestId };
+    audit.write({ type: "refusal", ...subject, route, code, message, unrecorded: unrecorded || undefined });
+    unrecorded = 0;
+  };
+
+  return { ...audit, redact, insist, guard, accounted, recordRefusal };
+}
+
+/**
+ * Who made a call, and in which session.
+ *
+ * @example
+ * journal.write({ type: "abort", ...subjectOf(call, sessionId) });
+ */
+export function subjectOf({ caller, requestId, tool }: Call, session = caller.session, run?: string): Subject {
+  return { request_id: requestId, caller: caller.id, session, run, tool };
+}

@@ -1,0 +1,91 @@
+import { type AgentOptions, chatModel, checkPrompt, defaults, systemPrompt } from "../../../../agent/index.js";
+import { holdsSecret } from "../../../../agent/secrets.js";
+import { parseHttpUrl } from "../../../../clients/typescript/transport.js";
+import { checkNames } from "../../../contract/names.js";
+import { nearest } from "../../../contract/nearest.js";
+import type { Mode, SessionOptions } from "../../../contract/session.js";
+import { toolNames } from "../../../contract/tool.js";
+import { CliError } from "../error.js";
+import { type NamedBytes, readInputs } from "../files.js";
+
+export interface AgentFlags {
+  modelUrl: string;
+  model: string;
+  input?: string[];
+  out?: string;
+  url?: string;
+  tools?: string[];
+  mode?: Mode;
+  systemPrompt?: string;
+  maxTurns: number;
+  maxToolCalls: number;
+  maxContextTokens: number;
+  llmTimeout: number;
+  maxCostUsd: number;
+  inputPrice?: number;
+  outputPrice?: number;
+}
+
+export interface Plan {
+  task: string | undefined;
+  flags: AgentFlags;
+  inputs: NamedBytes[];
+  session: SessionOptions;
+  agent: Omit<AgentOptions, "session" | "onEvent">;
+}
+
+/** Checks all that can be checked before anything is started or sent. */
+export function planAgent(task: string | undefined, flags: AgentFlags, env: NodeJS.ProcessEnv): Plan {
+  try {
+    if (task?.trim() === "") throw new Error("The task is empty. Give one, or leave it out to type messages.");
+    if (flags.url !== undefined) parseHttpUrl(flags.url, "--url");
+    parseHttpUrl(flags.modelUrl, "--model-url");
+    checkPrompt(systemPrompt(flags.systemPrompt), env);
+    const apiKey = (env.FUMEHOOD_AGENT_API_KEY ?? env.OPENAI_API_KEY)?.trim();
+    const secrets = apiKey ? [apiKey] : [];
+    const { maxTurns, maxToolCalls, maxContextTokens, maxCostUsd, tools } = flags;
+    return {
+      task,
+      flags,
+      inputs: inputsOf(flags, secrets),
+      session: sessionOf(flags),
+      agent: {
+        model: chatModel({ url: flags.modelUrl, name: flags.model, apiKey, timeoutSeconds: flags.llmTimeout }),
+        instructions: flags.systemPrompt,
+        prices: pricesOf(flags),
+        ...{ maxTurns, maxToolCalls, maxContextTokens, maxCostUsd, tools, env },
+      },
+    };
+  } catch (error) {
+    throw new CliError((error as Error).message, 2);
+  }
+}
+
+function inputsOf({ input = [] }: AgentFlags, secrets: string[]): NamedBytes[] {
+  const inputs = readInputs(input);
+  checkNames(
+    inputs.map(({ name }) => name),
+    () => "--input",
+  );
+  const leak =
+    secrets.length > 0 && inputs.find(({ bytes }) => holdsSecret(Buffer.from(bytes).toString("latin1"), secrets));
+  if (leak) throw new Error(`The input ${leak.name} holds the model's API key, which must not reach a sandbox.`);
+  return inputs;
+}
+
+function sessionOf({ mode, tools, maxToolCalls }: AgentFlags): SessionOptions {
+  const unknown = tools?.find((name) => !toolNames.some((known) => known === name));
+  if (unknown !== undefined) {
+    throw new Error(`--tools: there is no tool "${unknown}". The nearest is ${nearest(unknown, [...toolNames])}.`);
+  }
+  // A session's usual budget equals the usual cap, and would come first if only the cap were raised.
+  const budget = maxToolCalls > defaults.maxToolCalls ? { runs: maxToolCalls } : undefined;
+  // The gate then holds the model to the list too. `files` is no tool: it lets inputs in and results out.
+  return { mode, tools: tools && [...tools, "files"], budget };
+}
+
+function pricesOf({ inputPrice: input, outputPrice: output }: AgentFlags): AgentOptions["prices"] {
+  if (input !== undefined && output !== undefined) return { input, output };
+  if (input !== undefined || output !== undefined) throw new Error("Give both --input-price and --output-price.");
+  return undefined;
+}

@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { settingsOf, withSettings } from "../settings.js";
+import { stopSignal } from "../stop.js";
+
+const help = `
+Run it as the service's user, with the service's settings. It tries a real run
+of each profile in a temporary state directory, so a live service is left alone.
+The exit code is 1 if a check fails, and 0 if there are only warnings.
+
+Examples:
+  fumehood doctor
+  fumehood doctor --config /etc/fumehood/config.yaml --json`;
+
+/** `fumehood doctor`. */
+export function addDoctorCommands(program: Command): void {
+  const command = program
+    .command("doctor")
+    .description("Show what this host enforces, what it lacks, and what mends it.")
+    .option("--json", "Print the report as JSON.");
+  withSettings(command, ["runtime_dir", "python"])
+    .addHelpText("after", help)
+    .action(async ({ json }) => {
+      const [{ observe }, { judge }, { render }] = await Promise.all([
+        import("../../../host/doctor/observe.js"),
+        import("../../../host/doctor/judge.js"),
+        import("../../../host/doctor/render.js"),
+      ]);
+      const stop = stopSignal();
+      const report = judge(await observe(settingsOf(command), stop));
+      if (!stop.aborted) process.stdout.write(json ? `${JSON.stringify(report, null, 2)}\n` : render(report));
+      process.exitCode = stop.aborted ? 130 : Number(!report.ok);
+    });
+}

@@ -1,0 +1,47 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { settingsOf, withSettings } from "../settings.js";
+import { stopSignal } from "../stop.js";
+
+const help = `
+An MCP host starts this command. In its configuration:
+  {"mcpServers": {"fumehood": {"command": "fumehood", "args": ["mcp", "--root", "/data"]}}}`;
+
+/** `fumehood mcp`. */
+export function addMcpCommands(program: Command): void {
+  const repeat = (value: string, earlier: string[] = []) => [...earlier, resolve(value)];
+  const command = program
+    .command("mcp")
+    .description("Serve the tools over MCP on standard input and output, with no server.")
+    .option("--root <dir>", "Let tools take this folder's files as inputs. Repeat it for more.", repeat)
+    .option("--out <dir>", "Save the files that programs make in this folder.");
+  withSettings(command, ["state_dir", "mode", "allowed_tools", "url_hosts", "session_budget"])
+    .addHelpText("after", help)
+    .action((options: McpOptions) => serveMcp(command, options));
+}
+
+interface McpOptions {
+  root?: string[];
+  out?: string;
+}
+
+async function serveMcp(command: Command, { root = [], out }: McpOptions): Promise<void> {
+  // A host confirms tool calls itself, and many cannot pass on the gate's questions.
+  const given = settingsOf(command, { log_level: "warn", mode: "unattended" });
+  const settings = root.length > 0 ? { ...given, input_roots: [...root, ...(given.input_roots ?? [])] } : given;
+  const stop = stopSignal();
+  const [{ serveStdio }, { saveInto }, { createEngine }, { createLogger }] = await Promise.all([
+    import("../../mcp/stdio.js"),
+    import("../mcp-out.js"),
+    import("../../../engine/engine.js"),
+    import("../../../log.js"),
+  ]);
+  const keepArtifacts = out === undefined ? undefined : saveInto(resolve(out));
+  // The log goes to stderr: stdout is the protocol's.
+  const engine = await createEngine(settings, createLogger(settings));
+  try {
+    await serveStdio(engine, { stop, keepArtifacts });
+  } finally {
+    await engine.close();
+  }
+}

@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import type { Settings } from "../../../host/settings/settings.js";
+import { greeting } from "../greeting.js";
+import { settingsOf, withSettings } from "../settings.js";
+import { stopSignal } from "../stop.js";
+
+const help = `
+Each setting is also a variable (--state-dir is FUMEHOOD_STATE_DIR) and a config
+key (state_dir). A flag beats a variable, which beats the config file.
+
+Examples:
+  fumehood serve
+  FUMEHOOD_API_KEYS=$(openssl rand -hex 24) fumehood serve --host 0.0.0.0`;
+
+/** `fumehood serve`. */
+export function addServeCommands(program: Command): void {
+  withSettings(program.command("serve").description("Serve the HTTP API, MCP and the console."))
+    .addHelpText("after", help)
+    .action((_options, command) => serve(settingsOf(command)));
+}
+
+async function serve(settings: Settings): Promise<void> {
+  const [{ checkBinding, startServer }, { createEngine }, { createLogger }] = await Promise.all([
+    import("../../http/server.js"),
+    import("../../../engine/engine.js"),
+    import("../../../log.js"),
+  ]);
+  checkBinding(settings);
+  const stopped = once(stopSignal(), "abort");
+  const log = createLogger(settings);
+  const engine = await createEngine(settings, log);
+  try {
+    const server = await startServer(engine);
+    log.info({ url: server.url, pid: process.pid }, "listening");
+    const { problem } = engine.state();
+    if (problem !== null) {
+      const { sandboxHints } = await import("../../../host/doctor/diagnose.js");
+      for (const hint of sandboxHints()) log.error(hint);
+    }
+    // The link holds the operator key, so only a person at a terminal sees it.
+    const operatorKey = process.stdout.isTTY ? engine.admin.operatorKey : undefined;
+    process.stdout.write(greeting({ url: server.url, settings, problem, operatorKey }));
+    await stopped;
+    log.info("draining");
+    await server.drain();
+  } finally {
+    await engine.close();
+  }
+  log.info("stopped");
+  // Log lines that nobody reads would keep the process alive.
+  setTimeout(() => process.exit(), 2000).unref();
+}

@@ -1,0 +1,42 @@
+import type { Command } from "commander";
+import { visible } from "../../../contract/visible.js";
+import { SetupError } from "../../../host/setup/types.js";
+import { CliError } from "../error.js";
+import { settingsOf, withSettings } from "../settings.js";
+
+const help = `
+It installs bubblewrap and a CJK font with the system's package manager, and a
+Python environment with the data stack in the runtime directory. It does only
+what is missing, and is safe to interrupt.
+
+Examples:
+  fumehood setup
+  fumehood setup --python /opt/conda/bin/python`;
+
+const sources = {
+  venv: "pinned packages from PyPI",
+  system: "the distribution's packages, as PyPI was out of reach",
+  operator: "the interpreter that you named",
+};
+
+/** `fumehood setup`. */
+export function addSetupCommands(program: Command): void {
+  const command = program
+    .command("setup")
+    .description("Install what sandboxes need on this host.")
+    .option("-y, --yes", "Use sudo without asking.")
+    .option("--force", "Make the Python environment anew.")
+    .option("--quiet", "Say nothing when nothing is missing.");
+  withSettings(command, ["runtime_dir", "python"])
+    .addHelpText("after", help)
+    .action(async ({ yes, force, quiet }) => {
+      const { setUp } = await import("../../../host/setup/setup.js");
+      const say = (line: string) => process.stderr.write(`${visible(line)}\n`);
+      try {
+        const { python, source } = await setUp(settingsOf(command), { say, yes, force });
+        if (!quiet) say(`Set up. Python programs run with ${python} (${sources[source]}).`);
+      } catch (error) {
+        throw error instanceof SetupError ? new CliError(error.message) : error;
+      }
+    });
+}

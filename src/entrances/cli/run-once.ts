@@ -1,0 +1,98 @@
+import { constants } from "node:os";
+import type { Command } from "commander";
+import { withDir } from "tmp-promise";
+import { Refusal } from "../../contract/errors.js";
+import type { RunResult } from "../../contract/result.js";
+import type { RunRequest } from "../../contract/run-request.js";
+import { visible } from "../../contract/visible.js";
+import { createEngine } from "../../engine/engine.js";
+import type { Call } from "../../engine/types.js";
+import type { Settings } from "../../host/settings/settings.js";
+import { createLogger } from "../../log.js";
+import { CliError } from "./error.js";
+import { saveFile } from "./files.js";
+import { LiveOutput } from "./run-output.js";
+import { type RunOptions, requestFromCommand } from "./run-request.js";
+import { settingsOf } from "./settings.js";
+import { stopSignal } from "./stop.js";
+
+/** As `timeout`, `env` and `docker run` have it. */
+const couldNotRun = 125;
+
+/**
+ * Does the work of `fumehood run`, and returns its exit code.
+ *
+ * @example
+ * process.exitCode = await runOnce(command, "report.py", [], { out: "charts" });
+ */
+export async function runOnce(command: Command, file: string, args: string[], options: RunOptions): Promise<number> {
+  try {
+    const request = await requestFromCommand(file, args, options);
+    const signal = stopSignal();
+    const output = options.json ? undefined : new LiveOutput();
+    const result = await withDir(
+      ({ path }) => {
+        // A template pays off only from the second run on.
+        const defaults = { state_dir: path, warm: false, preload: [], log_level: "error" as const };
+        return execute(settingsOf(command, defaults), request, { signal, onEvent: output?.show.bind(output) });
+      },
+      { prefix: "fumehood-", unsafeCleanup: true },
+    );
+    output?.finish(result);
+    if (options.json) process.stdout.write(`${JSON.stringify(result)}\n`);
+    else summarise(result, options);
+    return saveArtifacts(result, options) ? exitCodeOf(result) : couldNotRun;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (options.json) process.stdout.write(`${JSON.stringify(error)}\n`);
+    throw new CliError(error.message, couldNotRun);
+  }
+}
+
+async function execute(settings: Settings, request: RunRequest, call: Omit<Call, "caller">): Promise<RunResult> {
+  // No operator can reach this engine, so an ask would only wait for its time to run out.
+  const engine = await createEngine({ ...settings, mode: "unattended" }, createLogger(settings));
+  try {
+    return await engine.execute(request, { ...call, caller: { id: "cli" } });
+  } finally {
+    await engine.close();
+  }
+}
+
+function summarise(result: RunResult, { out }: RunOptions): void {
+  if (result.result !== null) note(`last value: ${result.result}`);
+  if (result.message !== null) note(`${result.status}: ${result.message}`);
+  for (const { name, reason } of result.skipped_artifacts) note(`left out ${name}: ${reason}`);
+  if (out === undefined && result.artifacts.length > 0) {
+    note(`the program made ${result.artifacts.map(({ name }) => name).join(", ")}. Add --out DIR to save its files.`);
+  }
+}
+
+/** One file that cannot be saved does not lose the others. */
+function saveArtifacts({ artifacts }: RunResult, { out, json }: RunOptions): boolean {
+  if (out === undefined) return true;
+  let savedAll = true;
+  for (const { name, content, encoding } of artifacts) {
+    try {
+      const path = saveFile(out, { name, bytes: Buffer.from(content, encoding) });
+      if (!json) note(`saved ${path}`);
+    } catch (error) {
+      note((error as Error).message);
+      savedAll = false;
+    }
+  }
+  return savedAll;
+}
+
+function exitCodeOf({ status, exit_code, signal }: RunResult): number {
+  if (status === "ok" || status === "error") {
+    return exit_code ?? 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+  }
+  if (status === "timeout" || status === "cpu_limit") return 124;
+  if (status === "cancelled") return 130;
+  return status === "sandbox_error" ? couldNotRun : 137;
+}
+
+function note(text: string): void {
+  process.stderr.write(`fumehood: ${visible(text)}\n`);
+}

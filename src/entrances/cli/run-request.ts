@@ -1,0 +1,63 @@
+import { extname } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { languageOfFile, parseRequest } from "../../contract/request.js";
+import type { RunRequest } from "../../contract/run-request.js";
+import { decodeText } from "../../contract/text.js";
+import { CliError } from "./error.js";
+import { readFile, readInputs } from "./files.js";
+
+export interface RunOptions {
+  input?: string[];
+  out?: string;
+  json?: boolean;
+  language?: string;
+  profile?: string;
+  stdin?: string;
+  env?: string[];
+  limit?: string[];
+}
+
+/**
+ * The request that `fumehood run`'s command line stands for.
+ *
+ * @example
+ * await requestFromCommand("report.py", [], { input: ["sales.csv"] });
+ */
+export async function requestFromCommand(file: string, args: string[], options: RunOptions): Promise<RunRequest> {
+  if (file === "-" && options.stdin === "-") throw new CliError("Standard input can be the program or --stdin.", 2);
+  const code = decodeText(await readFileOrStdin(file));
+  if (code === null) throw new CliError(`${file} is not UTF-8 text. Save it as UTF-8.`, 2);
+  const limits = pairs("--limit", options.limit).map(([name, n]) => [name, /^-?[\d.]+$/.test(n) ? Number(n) : n]);
+  return parseRequest(
+    {
+      code,
+      args,
+      language: options.language ?? (options.profile ? undefined : languageOf(file, code)),
+      profile: options.profile,
+      env: Object.fromEntries(pairs("--env", options.env)),
+      limits: Object.fromEntries(limits),
+    },
+    {
+      inputs: readInputs(options.input ?? []),
+      stdin: options.stdin === undefined ? undefined : await readFileOrStdin(options.stdin),
+    },
+  );
+}
+
+async function readFileOrStdin(path: string): Promise<Buffer> {
+  return path === "-" ? buffer(process.stdin) : readFile(path);
+}
+
+function languageOf(file: string, code: string): string | undefined {
+  const language = languageOfFile(file) ?? /^#!.*?\b(python|node|bash|sh)[\d.]*\b/.exec(code)?.[1];
+  if (language !== undefined || extname(file) === "") return language;
+  throw new CliError(`The language of ${file} is not known from its extension. Give --language or --profile.`, 2);
+}
+
+function pairs(flag: string, given: string[] = []): [string, string][] {
+  return given.map((pair) => {
+    const equals = pair.indexOf("=");
+    if (equals < 1) throw new CliError(`${flag} takes NAME=VALUE.`, 2);
+    return [pair.slice(0, equals), pair.slice(equals + 1)];
+  });
+}

@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Refusal } from "../../contract/errors.js";
+import type { RunResult } from "../../contract/result.js";
+import type { RunRequest } from "../../contract/run-request.js";
+import type { Call, Engine } from "../../engine/types.js";
+import { createTurns } from "../../store/turns.js";
+
+/** Throws `busy` only if the run has not started within `waitMs`. */
+export type PatientExecute = (request: RunRequest, call: Call, waitMs: number) => Promise<RunResult>;
+
+const retryMs = 250;
+
+/**
+ * `execute` for clients that send from hundreds of workers and give up at a 429. They wait here, in order, and only
+ * enough go on to keep every slot fed, which leaves room in the queue for other callers.
+ *
+ * @example
+ * const result = await createPatientExecute(engine)(request, call, 15_000);
+ */
+export function createPatientExecute(engine: Engine): PatientExecute {
+  const { concurrency } = engine.state();
+  const atOnce = concurrency + Math.min(concurrency, engine.settings.queue);
+  const inTurn = createTurns({ atOnce, waiting: 4096, busy: "Too many requests are waiting. Try again." });
+
+  return async (request, call, waitMs) => {
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), waitMs);
+    const signal = call.signal ? AbortSignal.any([call.signal, patience.signal]) : patience.signal;
+    const attempt: Call = { ...call, signal, onEvent: () => clearTimeout(timer) };
+    try {
+      const start = () => untilAdmitted(() => engine.execute(request, attempt), signal);
+      // A line for each key, or one that is over its rate, or waits for approval, would hold up all the others.
+      const result = await inTurn(start, signal, call.caller.id);
+      if (!patience.signal.aborted || result.status !== "cancelled") return result;
+    } catch (error) {
+      if (!patience.signal.aborted) throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+    throw new Refusal("busy", `The run could not start within ${waitMs / 1000} s. Try again.`, {
+      retryAfterSeconds: 1,
+    });
+  };
+}
+
+/** Other callers can fill the queue, and a key can be over its rate. */
+async function untilAdmitted(execute: () => Promise<RunResult>, signal: AbortSignal): Promise<RunResult> {
+  for (;;) {
+    try {
+      return await execute();
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.code !== "busy") throw error;
+    }
+    await sleep(retryMs, undefined, { signal });
+  }
+}

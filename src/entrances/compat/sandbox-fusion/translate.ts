@@ -1,0 +1,124 @@
+import { posix } from "node:path";
+import { Refusal } from "../../../contract/errors.js";
+import { checkName } from "../../../contract/names.js";
+import { parseWith } from "../../../contract/parse.js";
+import { decodeBase64, languageNamed, parseRequest } from "../../../contract/request.js";
+import type { RunResult } from "../../../contract/result.js";
+import type { RunRequest } from "../../../contract/run-request.js";
+import { quote } from "../../../contract/text.js";
+import { type FusionRequest, type FusionResponse, fusionRequestSchema } from "../../../contract/tool-drop-in.js";
+import type { Call, Engine } from "../../../engine/types.js";
+import type { Profile } from "../../../run/types.js";
+import { exitCodeOf } from "../exit-code.js";
+import { createPatientExecute } from "../patient.js";
+
+/** SandboxFusion has some thirty languages, so asking for one is no mistake of the caller's. */
+export class UnsupportedLanguage extends Refusal {}
+
+/**
+ * Runs SandboxFusion's requests, and answers as it does.
+ *
+ * @example
+ * await createFusion(engine)({ language: "python", code: "print(1)" }, call); // { status: "Success", … }
+ */
+export function createFusion(engine: Engine): (body: unknown, call: Call) => Promise<FusionResponse> {
+  const execute = createPatientExecute(engine);
+  return async (body, call) => {
+    const given = parseWith(fusionRequestSchema, body);
+    const request = toRequest(given, profileFor(given.language, engine));
+    // verl hangs up after compile_timeout + run_timeout + 10 s, and does not retry then. This leaves it 5 s to spare.
+    const waitMs = (Math.min(given.compile_timeout, 600) + 5) * 1000;
+    return toResponse(await execute(request, call, waitMs), request, given.fetch_files);
+  };
+}
+
+/**
+ * The answer for a program that was not run. Clients tell it from a program that failed.
+ *
+ * @example
+ * sandboxError("This host cannot run cpp.");
+ */
+export function sandboxError(message: string): FusionResponse {
+  return {
+    status: "SandboxError",
+    message,
+    compile_result: null,
+    run_result: null,
+    executor_pod_name: null,
+    files: {},
+  };
+}
+
+function profileFor(language: string, { profiles }: Engine): Profile {
+  const profile = profiles.get(language) ?? profiles.get(languageNamed(language) ?? language.toLowerCase());
+  if (profile) return profile;
+  const message = `language ${quote(language)} is not supported. This host runs: ${[...profiles.keys()].join(", ")}.`;
+  throw new UnsupportedLanguage("invalid_request", message, { field: "language" });
+}
+
+function toRequest(given: FusionRequest, profile: Profile): RunRequest {
+  const { code, stdin, run_timeout, memory_limit_MB, files, fetch_files } = given;
+  const { ceilings } = profile;
+  const limits = {
+    timeout_ms: run_timeout === undefined ? Math.min(10_000, ceilings.timeout_ms) : Math.ceil(run_timeout * 1000),
+    memory_mb: memory_limit_MB > 0 ? memory_limit_MB : undefined,
+    // Graders compare all of stdout.
+    output_bytes: ceilings.output_bytes,
+    artifact_bytes: fetch_files.length > 0 ? undefined : 0,
+  };
+  const inputs = Object.entries(files).flatMap(([path, content]) =>
+    content === null
+      ? []
+      : { name: checkName(path && posix.normalize(path), "files"), bytes: decodeBase64(content, "files") },
+  );
+  const language = languageNamed(profile.language);
+  return {
+    ...parseRequest({ code, stdin, language, profile: profile.name, limits }, { inputs }),
+    writableInputs: true,
+  };
+}
+
+function toResponse(result: RunResult, request: RunRequest, wanted: string[]): FusionResponse {
+  const { status, stdout, stderr, usage } = result;
+  const late = status === "timeout" || status === "cpu_limit";
+  const broken = status === "sandbox_error" || status === "cancelled";
+  const { files, problems } = fetchFiles(result, request, wanted);
+  if (result.truncated.stdout > 0) problems.push(`stdout was truncated by ${result.truncated.stdout} bytes.`);
+  // SandboxFusion says nothing of a plain failure or a timeout. The other limits are ours, and need explaining.
+  if (result.message && status !== "error" && status !== "timeout") problems.unshift(result.message);
+  return {
+    status: broken ? "SandboxError" : status === "ok" ? "Success" : "Failed",
+    message: problems.join(" "),
+    compile_result: null,
+    run_result: {
+      status: broken ? "Error" : late ? "TimeLimitExceeded" : "Finished",
+      execution_time: usage.wall_ms === null ? null : usage.wall_ms / 1000,
+      cpu_time: usage.cpu_ms === null ? null : usage.cpu_ms / 1000,
+      return_code: broken || late ? null : exitCodeOf(result),
+      stdout,
+      stderr,
+    },
+    executor_pod_name: null,
+    files,
+  };
+}
+
+/** A file that does not exist is left out in silence, as SandboxFusion leaves it. */
+function fetchFiles(result: RunResult, request: RunRequest, wanted: string[]) {
+  const files = new Map<string, string>();
+  const problems: string[] = [];
+  const seen = new Set<string>();
+  for (const path of wanted) {
+    const name = posix.normalize(path);
+    // Many spellings of one name must not multiply the answer's size.
+    if (seen.has(name)) continue;
+    seen.add(name);
+    const made = result.artifacts.find((file) => file.name === name);
+    const skipped = result.skipped_artifacts.find((file) => file.name === name);
+    const sent = request.inputs.find((file) => file.name === name);
+    if (made) files.set(path, Buffer.from(made.content, made.encoding).toString("base64"));
+    else if (skipped) problems.push(`${quote(path)} was not returned: ${skipped.reason}.`);
+    else if (sent && "bytes" in sent) files.set(path, Buffer.from(sent.bytes).toString("base64"));
+  }
+  return { files: Object.fromEntries(files), problems };
+}

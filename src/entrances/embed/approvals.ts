@@ -1,0 +1,29 @@
+import { Refusal } from "../../contract/errors.js";
+import type { Approval, Engine } from "../../engine/types.js";
+
+/** True allows the call. `signal` aborts when the time to answer is over. */
+export type Approver = (approval: Approval, options: { signal: AbortSignal }) => boolean | Promise<boolean>;
+
+/** Puts each of the gate's asks to `approve`. Returns a function that stops. */
+export function answerApprovals(engine: Engine, callerId: string, approve: Approver): () => void {
+  return engine.observe((event) => {
+    if (event.type !== "approval") return;
+    const { id } = event.approval;
+    decide(event.approval)
+      .then((decision) => engine.admin.answer(id, decision, { caller: { id: callerId, operator: true } }))
+      .catch((error) => {
+        // A call that timed out or was cancelled meanwhile has told its caller so.
+        if (!(error instanceof Refusal)) engine.log.error({ err: error, approval: id }, "could not answer an ask");
+      });
+  });
+
+  async function decide(approval: Approval): Promise<"allow" | "deny"> {
+    const signal = AbortSignal.timeout(Math.max(0, Date.parse(approval.expires_at) - Date.now()));
+    try {
+      return (await approve(approval, { signal })) === true ? "allow" : "deny";
+    } catch (error) {
+      engine.log.error({ err: error, approval: approval.id }, "approve threw, so the call is denied");
+      return "deny";
+    }
+  }
+}

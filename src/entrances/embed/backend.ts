@@ -1,0 +1,89 @@
+import { randomUUID } from "node:crypto";
+import { Readable } from "node:stream";
+import type { Backend } from "../../../clients/typescript/backend.js";
+import { toBytes, withBase64 } from "../../../clients/typescript/encoding.js";
+import type { CallOptions, Program } from "../../../clients/typescript/types.js";
+import { Refusal } from "../../contract/errors.js";
+import { parseRequest, parseWith } from "../../contract/request.js";
+import { sessionOptionsSchema } from "../../contract/session.js";
+import type { Call, Caller, Engine } from "../../engine/types.js";
+import { createToolbox } from "../tools/toolbox.js";
+
+type Enter = <T>(route: string, options: CallOptions | undefined, work: (call: Call) => T | Promise<T>) => Promise<T>;
+
+/** The client's calls, made straight on an engine. */
+export function engineBackend(engine: Engine, caller: Caller): Backend {
+  const toolbox = createToolbox(engine);
+  const enter = entrance(engine, caller);
+  const run = (program: Program, options: CallOptions, onEvent?: Call["onEvent"]) =>
+    enter("run", options, (call) => engine.execute(parseRequest(withBase64(program)), { ...call, onEvent }));
+  return {
+    run,
+    async *stream(program, { signal }) {
+      const left = new AbortController();
+      // Unread events are bounded, since a run reports at most `output_bytes` of each stream.
+      const events = new Readable({ objectMode: true, read() {} });
+      const options = { signal: signal ? AbortSignal.any([signal, left.signal]) : left.signal };
+      const result = run(program, options, (event) => events.push(event));
+      const settled = result.catch(() => {}).then(() => events.push(null));
+      try {
+        yield* events;
+        yield { type: "result", result: await result };
+      } finally {
+        left.abort();
+        await settled;
+      }
+    },
+    cancel: (runId, scope) => enter("cancel", scope, (call) => engine.cancel(runId, call)),
+    tools: (format, scope) =>
+      enter("tools", scope, (call) => toolbox.list(format, { ...call, session: scope.session })),
+    callTool: (name, args, scope) =>
+      enter("callTool", scope, (call) => toolbox.call(name, args, { ...call, session: scope.session })),
+    profiles: async () => [...engine.profiles.values()].map(({ info }) => structuredClone(info)),
+    createSession: (settings, options) =>
+      enter("createSession", options, (call) =>
+        engine.sessions.create(parseWith(sessionOptionsSchema, settings), call),
+      ),
+    session: (id) => sessionCalls(engine, enter, id),
+  };
+}
+
+function sessionCalls({ sessions }: Engine, enter: Enter, id: string): ReturnType<Backend["session"]> {
+  return {
+    info: (options) => enter("info", options, (call) => sessions.get(id, call)),
+    listFiles: (options) => enter("listFiles", options, (call) => sessions.listFiles(id, call)),
+    // Copied, because a small Buffer shares its memory with others, and its `slice` does not copy.
+    readFile: async (name, options) =>
+      new Uint8Array(await enter("readFile", options, (call) => sessions.readFile(id, name, call))),
+    async writeFile(name, content, options) {
+      await enter("writeFile", options, (call) => sessions.writeFile(id, name, toBytes(content), call));
+    },
+    async deleteFile(name, options) {
+      await enter("deleteFile", options, (call) => sessions.deleteFile(id, name, call));
+    },
+    history: (options) => enter("history", options, (call) => sessions.history(id, call)),
+    async rollback(options) {
+      await enter("rollback", options, (call) => sessions.rollback(id, options?.before, call));
+    },
+    async abort(options) {
+      await enter("abort", options, (call) => sessions.abort(id, call));
+    },
+    end: (options) => enter("end", options, (call) => sessions.end(id, call)),
+  };
+}
+
+/** Gives each call what it would get over HTTP: an id, a record of its refusal, and rejection when it is aborted. */
+function entrance(engine: Engine, caller: Caller): Enter {
+  return async (route, { signal } = {}, work) => {
+    signal?.throwIfAborted();
+    const requestId = `req_${randomUUID()}`;
+    try {
+      return await work({ caller, requestId, signal });
+    } catch (error) {
+      if (error instanceof Refusal) engine.recordRefusal(error, { requestId, caller, route });
+      throw error;
+    } finally {
+      signal?.throwIfAborted();
+    }
+  };
+}

@@ -1,0 +1,51 @@
+import { Hono } from "hono";
+import { Refusal } from "../../contract/errors.js";
+import { clip } from "../../contract/text.js";
+import type { Engine } from "../../engine/types.js";
+import { hasKeys } from "../../host/settings/governance.js";
+import { authenticate, checkOrigin } from "./access.js";
+import { asRefusal, refusalResponse } from "./refusal.js";
+import type { Context, HttpEnv, Route } from "./route.js";
+import { allRoutes } from "./routes/index.js";
+
+/**
+ * The HTTP entrance to an engine. Every request passes the Origin check, then its route's key check.
+ *
+ * @example
+ * createApp(engine).fetch(request, { incoming, outgoing, exchange });
+ */
+export function createApp(engine: Engine, routes: Route[] = allRoutes(engine)): Hono<HttpEnv> {
+  const app = new Hono<HttpEnv>();
+  const keyed = hasKeys(engine.settings);
+
+  const answer = async (c: Context, route: Route | undefined): Promise<Response> => {
+    c.env.exchange.line.route = route?.path;
+    try {
+      checkOrigin(c.env.incoming.headers, keyed);
+      if (!route) return noRoute(app, c);
+      if (route.access === "open") return await route.handle(c);
+      return await route.handle(c, authenticate(engine, c, route.access, route));
+    } catch (error) {
+      const refusal = asRefusal(error, c);
+      record(engine, c, refusal, route);
+      return route?.onRefusal?.(refusal, c) ?? refusalResponse(refusal);
+    }
+  };
+
+  for (const route of routes) app.on(route.method, route.path, (c) => answer(c, route));
+  return app.notFound((c) => answer(c, undefined));
+}
+
+function noRoute(app: Hono<HttpEnv>, c: Context): Response {
+  const { method, path } = c.req;
+  const allowed = ["GET", "POST", "PUT", "DELETE"].filter((other) => app.router.match(other, path)[0].length > 0);
+  const hint = allowed.length > 0 ? `Use ${allowed.join(" or ")}.` : "/openapi.json lists the routes.";
+  const refusal = new Refusal("not_found", `There is no ${method} ${clip(path)}. ${hint}`);
+  return allowed.length > 0 ? c.json(refusal.toJSON(), 405, { Allow: allowed.join(", ") }) : refusalResponse(refusal);
+}
+
+function record(engine: Engine, c: Context, refusal: Refusal, route: Route | undefined): void {
+  const { id, line, caller } = c.env.exchange;
+  line.refusal = refusal.code;
+  engine.recordRefusal(refusal, { requestId: id, caller, route: `${c.req.method} ${route?.path ?? "(no route)"}` });
+}

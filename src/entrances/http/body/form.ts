@@ -1,0 +1,88 @@
+import { z } from "zod";
+import { Refusal } from "../../../contract/errors.js";
+import { languageOfFile, parseRequest, type RequestExtras, requestSchema } from "../../../contract/request.js";
+import type { Input, RunRequest } from "../../../contract/run-request.js";
+import { clip, decodeText } from "../../../contract/text.js";
+import { parseJson } from "./json.js";
+import type { Part } from "./multipart.js";
+
+/** The body of `POST /execute` as a form, for its description. `requestFromForm` reads it. */
+export const formSchema = requestSchema.extend({
+  code: z.file().optional().describe("The program, as a file or a field. A .js or .sh file implies its language."),
+  inputs: z.array(z.file()).optional().describe("One part for each file. Its filename is the input's name."),
+  data: z.file().optional().describe("JSON text, as a file or a field. It becomes the input data.json."),
+  stdin: z.file().optional().describe("The program's standard input, as a file or a field."),
+});
+
+/**
+ * The request that a form stands for. Fields are named as in JSON; a list repeats its field, or is a JSON array.
+ *
+ * @example
+ * const request = requestFromForm(await readParts(c));
+ */
+export function requestFromForm(parts: Part[]): RunRequest {
+  // No prototype, because the names are the caller's.
+  const body: Record<string, unknown> = Object.create(null);
+  const inputs: Input[] = [];
+  const extras: RequestExtras = { inputs };
+  for (const [name, group] of groupByName(parts)) {
+    if (name === "inputs") {
+      inputs.push(...group.flatMap(({ filename, bytes }) => (filename ? { name: filename, bytes } : [])));
+      body.inputs = group.filter((part) => !part.filename).flatMap(describedInputs);
+    } else if (name === "args" || name === "command") {
+      body[name] = listOf(group);
+    } else {
+      const part = onlyPart(name, group);
+      if (name === "stdin") extras.stdin = part.bytes;
+      else if (name === "data") extras.data = parseJson(jsonBytes(part), name, []).data;
+      else if (name === "env" || name === "limits") body[name] = parseJson(jsonBytes(part), name).value;
+      else body[name] = name in requestSchema.shape ? textOf(part) : "";
+    }
+  }
+  const program = parts.find((part) => part.name === "code")?.filename;
+  if (program) body.language ??= languageOfFile(program);
+  return parseRequest(body, extras);
+}
+
+function groupByName(parts: Part[]): Map<string, Part[]> {
+  const groups = new Map<string, Part[]>();
+  for (const part of parts) {
+    // Many form libraries mark a repeated field with brackets.
+    const name = part.name.replace(/\[\]$/, "");
+    const group = groups.get(name) ?? [];
+    group.push(part);
+    groups.set(name, group);
+  }
+  return groups;
+}
+
+function onlyPart(name: string, [part, second]: Part[]): Part {
+  if (part && (!second || !(name in requestSchema.shape))) return part;
+  return refuse(name, "is given twice. Send further files as inputs.");
+}
+
+/** An `inputs` part that is not a file holds what the JSON body would. */
+function describedInputs(part: Part): unknown {
+  if (part.bytes.length === 0) return [];
+  if (/^\s*[[{]/.test(part.bytes.toString("utf8", 0, 64))) return parseJson(part.bytes, "inputs").value;
+  return refuse("inputs", "must be a file with a name, as in: curl -F inputs=@sales.csv");
+}
+
+function listOf(group: Part[]): unknown {
+  const [first] = group;
+  const isArray = first && group.length === 1 && /^\s*\[\s*["\]]/.test(first.bytes.toString("utf8", 0, 64));
+  return isArray ? parseJson(first.bytes, first.name).value : group.map(textOf);
+}
+
+/** A JSON file that Windows saved as UTF-16 is still that JSON. */
+function jsonBytes(part: Part): Buffer {
+  return (part.bytes[0] ?? 0) >= 0xfe ? Buffer.from(textOf(part)) : part.bytes;
+}
+
+function textOf(part: Part): string {
+  return decodeText(part.bytes) ?? refuse(part.name, "is not UTF-8 text. Save it as UTF-8.");
+}
+
+function refuse(name: string, problem: string): never {
+  throw new Refusal("invalid_request", `${clip(name)} ${problem}`, { field: clip(name) });
+}

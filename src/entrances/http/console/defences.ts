@@ -1,0 +1,51 @@
+import type { RunnerState } from "../../../run/types.js";
+
+export interface Defence {
+  name: string;
+  detail: string;
+  /** False where this host lacks it, or has only the weaker way. */
+  full: boolean;
+}
+
+const sandboxes = {
+  bwrap: "bubblewrap: namespaces, seccomp, no capabilities.",
+  seatbelt: "Seatbelt, with a profile that denies by default.",
+};
+
+/**
+ * What holds for every run on this host, in an operator's words.
+ *
+ * @example
+ * describeDefences(engine.state(), true).filter((defence) => !defence.full);
+ */
+export function describeDefences(
+  { problem, backend, cgroups, warm }: Pick<RunnerState, "problem" | "backend" | "cgroups" | "warm">,
+  keyed: boolean,
+): Defence[] {
+  return [
+    {
+      name: "Sandbox",
+      full: problem === null,
+      detail: problem === null ? sandboxes[backend] : "No program can start now.",
+    },
+    { name: "Network", full: true, detail: "None. No request or profile can turn one on." },
+    { name: "Files", full: true, detail: "A private workspace; runtime and inputs read-only." },
+    cgroups.version === null
+      ? {
+          name: "Memory",
+          full: false,
+          detail: `A watchdog samples it, so a run can overshoot briefly. No cgroup: ${sentence(cgroups.reason)}`,
+        }
+      : { name: "Memory", full: true, detail: `The kernel holds each run to its limit (cgroup v${cgroups.version}).` },
+    warm.enabled
+      ? { name: "Warm start", full: true, detail: "A new fork of a template that sees no request." }
+      : { name: "Warm start", full: false, detail: `Runs start cold: ${sentence(warm.reason)}` },
+    keyed
+      ? { name: "Callers", full: true, detail: "Each needs an API key or a session's token." }
+      : { name: "Callers", full: false, detail: "No API keys: any process on this machine may call." },
+  ];
+}
+
+function sentence(reason: string): string {
+  return reason.endsWith(".") ? reason : `${reason}.`;
+}

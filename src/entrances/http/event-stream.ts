@@ -1,0 +1,93 @@
+import type { ServerResponse } from "node:http";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import type { RunEvent, RunResult } from "../../contract/result.js";
+import { asRefusal } from "./refusal.js";
+import type { Context } from "./route.js";
+
+const keepAliveMs = 10_000;
+
+/** Output that waits for a slow reader is kept in order for this many events. After that, each stream's is joined. */
+const maxWaiting = 256;
+
+/**
+ * Answers with a run's events. Nothing is sent before the first, so a refusal is still a plain HTTP error.
+ *
+ * @example
+ * return streamRun(c, (onEvent) => engine.execute(request, { ...call, onEvent }));
+ */
+export async function streamRun(
+  c: Context,
+  run: (onEvent: (event: RunEvent) => void) => Promise<RunResult>,
+): Promise<Response> {
+  const stream = new EventStream(c.env.outgoing);
+  try {
+    const result = await run((event) => stream.report(event));
+    stream.end("result", result);
+  } catch (error) {
+    if (!c.env.outgoing.headersSent) throw error;
+    stream.end("error", asRefusal(error, c));
+  }
+  return RESPONSE_ALREADY_SENT;
+}
+
+/**
+ * Writes server-sent events without ever making the run wait. The runner reports at most `output_bytes` of a stream,
+ * and that text, in a bounded number of events, is all that a slow reader costs.
+ *
+ * @example
+ * new EventStream(outgoing).report({ type: "stdout", text: "hi\n" });
+ */
+export class EventStream {
+  readonly #outgoing: ServerResponse;
+  readonly #waiting: { type: string; text: string }[] = [];
+  #keepAlive: NodeJS.Timeout | undefined;
+
+  constructor(outgoing: ServerResponse) {
+    this.#outgoing = outgoing.on("drain", () => this.#flush());
+  }
+
+  report(event: RunEvent): void {
+    if (event.type === "started") {
+      this.#write(event.type, { id: event.id });
+      return;
+    }
+    const full = this.#waiting.length >= maxWaiting;
+    const last = full ? this.#waiting.findLast(({ type }) => type === event.type) : this.#waiting.at(-1);
+    if (last?.type === event.type) last.text += event.text;
+    else this.#waiting.push({ ...event });
+    this.#flush();
+  }
+
+  end(name: string, data: unknown): void {
+    for (const { type, text } of this.#waiting.splice(0)) this.#write(type, { text });
+    this.#write(name, data);
+    clearInterval(this.#keepAlive);
+    this.#outgoing.end();
+  }
+
+  #flush(): void {
+    while (!this.#outgoing.writableNeedDrain) {
+      const next = this.#waiting.shift();
+      if (!next) return;
+      this.#write(next.type, { text: next.text });
+    }
+  }
+
+  #write(name: string, data: unknown): void {
+    const outgoing = this.#outgoing;
+    if (outgoing.destroyed) return;
+    if (!outgoing.headersSent) {
+      const unbuffered = { "Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no" };
+      outgoing.writeHead(200, { "Content-Type": "text/event-stream; charset=utf-8", ...unbuffered });
+      // Not while output waits: a write would hide the stall from the connection's timeout.
+      this.#keepAlive = setInterval(() => outgoing.writableLength > 0 || outgoing.write(": alive\n\n"), keepAliveMs);
+    }
+    // Some clients split lines at these three as well, and JSON leaves them bare.
+    const text = JSON.stringify(data).replace(/[\u0085\u2028\u2029]/g, escapeCharacter);
+    outgoing.write(`event: ${name}\ndata: ${text}\n\n`);
+  }
+}
+
+function escapeCharacter(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}

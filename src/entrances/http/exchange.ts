@@ -1,0 +1,96 @@
+import { randomUUID } from "node:crypto";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import type { Logger } from "pino";
+import type { Caller } from "../../engine/types.js";
+import type { BodyBudget } from "./body/budget.js";
+
+/** One request and its answer. */
+export interface Exchange {
+  readonly id: string;
+  /** Aborted when the connection closes before the answer has gone. */
+  readonly signal: AbortSignal;
+  readonly traffic: Traffic;
+  /** Set once the key is known. */
+  caller?: Caller;
+  /** Bytes of the body that count against the budget, until the answer has gone. */
+  held: number;
+  /** The fields of the request's log line. Handlers may add ids, and never a caller's text. */
+  readonly line: Record<string, string | number | undefined>;
+}
+
+/** What the requests of one server share. */
+export interface Traffic {
+  readonly log: Logger;
+  readonly bodies: BodyBudget;
+  /** For each connection, the functions that end its unanswered exchanges. */
+  readonly open: Map<Socket, Set<() => void>>;
+  draining: boolean;
+}
+
+/** How long the rest of a refused body is read and dropped. Closing at once would lose the refusal to a reset. */
+const lingerMs = 5000;
+
+const quietRoutes = new Set<unknown>(["/healthz", "/readyz", "/metrics", "/health", "/v1/ping"]);
+
+/**
+ * Gives a request its id and signal, and sees that what it holds is released however it ends.
+ *
+ * @example
+ * const exchange = beginExchange(incoming, outgoing, traffic);
+ */
+export function beginExchange(incoming: IncomingMessage, outgoing: ServerResponse, traffic: Traffic): Exchange {
+  const began = performance.now();
+  const id = requestId(incoming.headers["x-request-id"]);
+  const controller = new AbortController();
+  const line = { request_id: id, method: incoming.method };
+  const exchange: Exchange = { id, signal: controller.signal, traffic, held: 0, line };
+  outgoing.setHeader("X-Request-Id", id);
+  outgoing.setHeader("X-Content-Type-Options", "nosniff");
+  if (traffic.draining) outgoing.setHeader("Connection", "close");
+
+  const { socket } = incoming;
+  const unanswered = exchangesOf(socket, traffic);
+  const end = () => {
+    if (!unanswered.delete(end)) return;
+    // Destroying a socket also finishes the answer that was waiting in it.
+    const sent = outgoing.writableFinished && !socket.destroyed;
+    if (!sent) controller.abort();
+    traffic.bodies.release(exchange.held);
+    exchange.held = 0;
+    if (!incoming.complete) setTimeout(() => incoming.complete || socket.destroy(), lingerMs).unref();
+    // 499 is what proxies log for a client that left before the answer.
+    logExchange(exchange, sent ? outgoing.statusCode : 499, performance.now() - began);
+  };
+  unanswered.add(end);
+  outgoing.on("close", end);
+  // A silent connection is normal while its program runs. One that does not take what we wrote has stalled.
+  outgoing.on("timeout", () => outgoing.writableLength > 0 && socket.destroy());
+  return exchange;
+}
+
+/** A proxy's id is kept when it is plain enough for a header and a log. */
+function requestId(given: string | string[] | undefined): string {
+  return typeof given === "string" && /^[\w.:-]{1,128}$/.test(given) ? given : randomUUID();
+}
+
+/** Pipelined answers that still wait for their turn get no `close` of their own, so the socket's ends them. */
+function exchangesOf(socket: Socket, { open }: Traffic): Set<() => void> {
+  const known = open.get(socket);
+  if (known) return known;
+  const unanswered = new Set<() => void>();
+  open.set(socket, unanswered);
+  socket.once("close", () => {
+    open.delete(socket);
+    for (const end of unanswered) end();
+  });
+  return unanswered;
+}
+
+function logExchange({ line, caller, traffic }: Exchange, status: number, ms: number): void {
+  line.caller = caller?.id;
+  line.status = status;
+  line.ms = Math.round(ms * 10) / 10;
+  const polled = quietRoutes.has(line.route) || (line.method === "GET" && String(line.route).startsWith("/admin/"));
+  traffic.log[polled && status < 400 ? "debug" : "info"](line, "request");
+}

@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { answerSchema, approvalSchema, killSwitchSchema, runSummarySchema } from "../../../contract/admin.js";
+import { parseWith } from "../../../contract/parse.js";
+import { readJson } from "../body/index.js";
+import { json, type RouteGroup } from "../route.js";
+
+const auditQuery = z.strictObject({
+  limit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(1000)
+    .optional()
+    .describe("How many of the newest records. 100 by default."),
+  type: z.string().optional(),
+  session: z.string().optional(),
+  run: z.string().optional(),
+  caller: z.string().optional(),
+});
+
+const small = { maxBytes: 4096 };
+
+const auditRecord = z.looseObject({ v: z.int(), seq: z.int(), time: z.string(), type: z.string() });
+
+/** What the operator watches and decides. */
+export const adminRoutes: RouteGroup = ({ admin }) => [
+  {
+    id: "listLiveRuns",
+    method: "GET",
+    path: "/admin/runs",
+    access: "operator",
+    summary: "Lists the runs that wait, are queued or are running.",
+    responses: { 200: json("The live runs, oldest first.", z.array(runSummarySchema)) },
+    handle: (c) => c.json(admin.liveRuns()),
+  },
+  {
+    id: "listApprovals",
+    method: "GET",
+    path: "/admin/approvals",
+    access: "operator",
+    summary: "Lists the calls that wait for approval.",
+    responses: { 200: json("The waiting calls, oldest first.", z.array(approvalSchema)) },
+    handle: (c) => c.json(admin.approvals()),
+  },
+  {
+    id: "answerApproval",
+    method: "POST",
+    path: "/admin/approvals/:id",
+    access: "operator",
+    summary: "Allows or denies a waiting call.",
+    body: { "application/json": answerSchema },
+    responses: { 200: json("The answer was given.", answerSchema.extend({ id: z.string() })) },
+    async handle(c, call) {
+      const id = c.req.param("id") ?? "";
+      const { decision } = parseWith(answerSchema, await readJson(c, small));
+      await admin.answer(id, decision, call);
+      return c.json({ id, decision });
+    },
+  },
+  {
+    id: "readAudit",
+    method: "GET",
+    path: "/admin/audit",
+    access: "operator",
+    summary: "Reads the newest audit records.",
+    query: auditQuery,
+    responses: { 200: json("The records that match, oldest first.", z.array(auditRecord)) },
+    handle: async (c) => c.json(await admin.auditRecords(parseWith(auditQuery, c.req.query()))),
+  },
+  {
+    id: "getKillSwitch",
+    method: "GET",
+    path: "/admin/kill-switch",
+    access: "operator",
+    summary: "Says whether the kill switch is engaged.",
+    responses: { 200: json("Its position.", killSwitchSchema) },
+    handle: (c) => c.json({ engaged: admin.killSwitch() }),
+  },
+  {
+    id: "setKillSwitch",
+    method: "POST",
+    path: "/admin/kill-switch",
+    access: "operator",
+    summary: "Kills every run and refuses new ones, or lets them in again.",
+    description: "The switch survives a restart. The answer comes when the runs are dead.",
+    body: { "application/json": killSwitchSchema },
+    responses: { 200: json("Its new position.", killSwitchSchema) },
+    async handle(c, call) {
+      await admin.setKillSwitch(parseWith(killSwitchSchema, await readJson(c, small)).engaged, call);
+      return c.json({ engaged: admin.killSwitch() });
+    },
+  },
+];

@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { Refusal } from "../../../contract/errors.js";
+import { profileInfoSchema } from "../../../contract/profile.js";
+import { version } from "../../../package.js";
+import { refusalResponse } from "../refusal.js";
+import { json, type RouteGroup } from "../route.js";
+
+/** What this host is able to do. */
+export const hostRoutes: RouteGroup = (engine) => [
+  {
+    id: "health",
+    method: "GET",
+    path: "/healthz",
+    access: "open",
+    summary: "Says that the service is alive.",
+    responses: { 200: json("Alive.", z.object({ status: z.literal("ok"), version: z.string() })) },
+    handle: (c) => c.json({ status: "ok", version }),
+  },
+  {
+    id: "readiness",
+    method: "GET",
+    path: "/readyz",
+    access: "open",
+    summary: "Says whether the service can run code now.",
+    description: "503 while it drains, is stopped by the operator, or has no working sandbox.",
+    responses: { 200: json("Ready.", z.object({ status: z.literal("ready") })) },
+    handle(c) {
+      const problem = c.env.exchange.traffic.draining ? "The service is draining." : engine.state().problem;
+      // Returned and not thrown, because a probe's answer does not belong in the audit log.
+      return problem === null ? c.json({ status: "ready" }) : refusalResponse(new Refusal("unavailable", problem));
+    },
+  },
+  {
+    id: "listProfiles",
+    method: "GET",
+    path: "/profiles",
+    access: "key",
+    summary: "Lists the languages, their packages and their limits.",
+    responses: { 200: json("One entry for each profile.", z.array(profileInfoSchema)) },
+    handle: (c) => c.json([...engine.profiles.values()].map((profile) => profile.info)),
+  },
+];

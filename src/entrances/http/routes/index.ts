@@ -1,0 +1,37 @@
+import type { Engine } from "../../../engine/types.js";
+import { difyRoutes } from "../../compat/dify/routes.js";
+import { sandboxFusionRoutes } from "../../compat/sandbox-fusion/routes.js";
+import { openApiRoute } from "../openapi.js";
+import type { Route, RouteGroup } from "../route.js";
+import { adminRoutes } from "./admin.js";
+import { consoleRoutes } from "./console.js";
+import { hostRoutes } from "./host.js";
+import { mcpRoutes } from "./mcp.js";
+import { metricsRoutes } from "./metrics.js";
+import { runRoutes } from "./runs.js";
+import { sessionRoutes } from "./sessions.js";
+import { toolRoutes } from "./tools.js";
+
+const groups: RouteGroup[] = [
+  runRoutes,
+  hostRoutes,
+  sessionRoutes,
+  toolRoutes,
+  mcpRoutes,
+  difyRoutes,
+  sandboxFusionRoutes,
+  adminRoutes,
+  metricsRoutes,
+  consoleRoutes,
+];
+
+/**
+ * Every route of the service.
+ *
+ * @example
+ * allRoutes(engine).filter((route) => route.access === "open");
+ */
+export function allRoutes(engine: Engine): Route[] {
+  const routes = groups.flatMap((group) => group(engine));
+  return [...routes, openApiRoute(routes)];
+}

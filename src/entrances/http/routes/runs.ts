@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { Refusal } from "../../../contract/errors.js";
+import { parseRequest, requestSchema } from "../../../contract/request.js";
+import { resultSchema } from "../../../contract/result.js";
+import type { RunRequest } from "../../../contract/run-request.js";
+import type { Call, Engine } from "../../../engine/types.js";
+import { formSchema, requestFromForm } from "../body/form.js";
+import { mediaTypeOf, readJsonWithData } from "../body/index.js";
+import { readParts } from "../body/multipart.js";
+import { streamRun } from "../event-stream.js";
+import type { Context, RouteGroup } from "../route.js";
+
+const sessionQuery = z.object({
+  session: z.string().optional().describe("The session's id, where a load balancer can route by it."),
+});
+
+const codeOrCommand = [
+  { required: ["code"], properties: { code: { type: "string" } } },
+  { required: ["command"], properties: { command: { type: "array" } } },
+];
+
+const events = z.string().describe("Events `started` ({id}), `stdout` and `stderr` ({text}), then `result`.");
+
+/** Starting and cancelling runs. */
+export const runRoutes: RouteGroup = (engine) => [
+  {
+    id: "execute",
+    method: "POST",
+    path: "/execute",
+    access: "key",
+    summary: "Runs a program in a fresh sandbox.",
+    description: "With `Accept: text/event-stream`, output arrives as it is written. Closing the connection cancels.",
+    query: sessionQuery,
+    body: {
+      "application/json": requestSchema.meta({ oneOf: codeOrCommand, examples: [{ code: "print(6 * 7)" }] }),
+      "multipart/form-data": formSchema,
+    },
+    responses: {
+      200: {
+        description: "The program was started. `status` says how it ended.",
+        content: { "application/json": resultSchema, "text/event-stream": events },
+      },
+    },
+    handle: (c, call) => execute(engine, c, call),
+  },
+  {
+    id: "cancelRun",
+    method: "DELETE",
+    path: "/runs/:id",
+    access: "key",
+    summary: "Cancels a run.",
+    query: sessionQuery,
+    responses: { 204: { description: "The run's own request is answered with the status `cancelled`." } },
+    async handle(c, call) {
+      await engine.cancel(c.req.param("id") ?? "", call);
+      return c.body(null, 204);
+    },
+  },
+];
+
+async function execute(engine: Engine, c: Context, call: Call): Promise<Response> {
+  const request = withQuerySession(await readRequest(c), c.req.query("session"));
+  const run = async (onEvent?: Call["onEvent"]) => {
+    const result = await engine.execute(request, { ...call, onEvent });
+    Object.assign(c.env.exchange.line, { run: result.id, outcome: result.status });
+    return result;
+  };
+  return /\btext\/event-stream\b/i.test(c.env.incoming.headers.accept ?? "") ? streamRun(c, run) : c.json(await run());
+}
+
+async function readRequest(c: Context): Promise<RunRequest> {
+  if (mediaTypeOf(c) === "multipart/form-data") return requestFromForm(await readParts(c));
+  const { value, data } = await readJsonWithData(c);
+  return parseRequest(value, { data });
+}
+
+function withQuerySession(request: RunRequest, session: string | undefined): RunRequest {
+  if (!session || session === request.session) return request;
+  if (request.session === undefined) return { ...request, session };
+  throw new Refusal("invalid_request", "session differs between the query and the body.", { field: "session" });
+}

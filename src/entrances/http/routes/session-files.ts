@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { Refusal } from "../../../contract/errors.js";
+import { checkName } from "../../../contract/names.js";
+import { fileEntrySchema, writtenFileSchema } from "../../../contract/session.js";
+import { quote } from "../../../contract/text.js";
+import { mediaTypeOf, readBytes } from "../body/index.js";
+import { type Context, json, type RouteGroup } from "../route.js";
+
+// `.` would miss a name with a line break in it.
+const path = "/sessions/:id/files/:name{[\\s\\S]+}";
+const bytes = { "application/octet-stream": z.file() };
+
+export const idOf = (c: Context) => c.req.param("id") ?? "";
+
+/** A session's workspace, as raw bytes. */
+export const sessionFileRoutes: RouteGroup = ({ sessions }) => [
+  {
+    id: "listSessionFiles",
+    method: "GET",
+    path: "/sessions/:id/files",
+    access: "key",
+    summary: "Lists a session's files.",
+    responses: { 200: json("The files, sorted by name.", z.array(fileEntrySchema)) },
+    handle: async (c, call) => c.json(await sessions.listFiles(idOf(c), call)),
+  },
+  {
+    id: "readSessionFile",
+    method: "GET",
+    path,
+    access: "key",
+    summary: "Downloads a file.",
+    responses: { 200: { description: "The file, always as an attachment.", content: bytes } },
+    async handle(c, call) {
+      const name = nameOf(c);
+      const content = await sessions.readFile(idOf(c), name, call);
+      return new Response(content as Uint8Array<ArrayBuffer>, { headers: downloadHeaders(name, content.length) });
+    },
+  },
+  {
+    id: "writeSessionFile",
+    method: "PUT",
+    path,
+    access: "key",
+    summary: "Writes a file, and makes its folders.",
+    description:
+      "An empty body makes an empty file. Emptying a file that has content waits for an operator's approval.",
+    body: bytes,
+    bodyOptional: true,
+    responses: { 200: json("The file as it was stored.", writtenFileSchema) },
+    async handle(c, call) {
+      const name = nameOf(c);
+      if (mediaTypeOf(c) === "multipart/form-data") {
+        throw new Refusal("unsupported_media_type", "Send the file itself as the body (curl -T FILE), not a form.");
+      }
+      return c.json(await sessions.writeFile(idOf(c), name, await readBytes(c), call));
+    },
+  },
+  {
+    id: "deleteSessionFile",
+    method: "DELETE",
+    path,
+    access: "key",
+    summary: "Deletes a file, or an empty folder.",
+    description: "Deleting a file waits for an operator's approval, and is refused in the mode `unattended`.",
+    responses: { 204: { description: "It is gone. The header Fumehood-Change has the id that rolls this back." } },
+    async handle(c, call) {
+      return c.body(null, 204, { "Fumehood-Change": await sessions.deleteFile(idOf(c), nameOf(c), call) });
+    },
+  },
+];
+
+// From the request line itself: the router has resolved `..` and `\`, and lets a bad escape pass as text.
+function nameOf(c: Context): string {
+  const [, given = ""] = /\/sessions\/[^/?]+\/files\/([^?]*)/.exec(c.env.incoming.url ?? "") ?? [];
+  return checkName(decodeName(given));
+}
+
+function decodeName(given: string): string {
+  try {
+    return decodeURIComponent(given);
+  } catch {
+    const message = `The name ${quote(given)} is not percent-encoded UTF-8. Write a % sign as %25.`;
+    throw new Refusal("invalid_request", message, { field: "name" });
+  }
+}
+
+/** A program wrote these bytes, so no browser may take them for a page or a script of this origin. */
+function downloadHeaders(name: string, size: number): Record<string, string> {
+  const base = name.slice(name.lastIndexOf("/") + 1).replace(/[\p{Cc}\p{Bidi_Control}]/gu, "_");
+  const encoded = encodeURIComponent(base).replace(/['()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`);
+  return {
+    "Content-Type": "application/octet-stream",
+    "Content-Disposition": `attachment; filename="${base.replace(/[^\w .-]/gu, "_")}"; filename*=UTF-8''${encoded}`,
+    "Content-Security-Policy": "sandbox; default-src 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+    "Content-Length": String(size),
+  };
+}

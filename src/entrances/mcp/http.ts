@@ -1,0 +1,101 @@
+import { createHash, randomUUID } from "node:crypto";
+import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import { CancelledNotificationSchema, isInitializeRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
+import type { Call, Engine } from "../../engine/types.js";
+import { createToolbox, type ToolCall } from "../tools/toolbox.js";
+import { createMcpServer, type McpTools } from "./server.js";
+
+export interface McpOverHttp {
+  post(request: Request, body: unknown, call: ToolCall): Promise<Response>;
+  /** Cancels all that a client has under way here. */
+  leave(request: Request, call: Call): void;
+}
+
+interface LiveCall {
+  client: string;
+  id: RequestId;
+  cancel(): void;
+}
+
+const clientHeader = "mcp-session-id";
+const cancellation = { jsonrpc: "2.0", method: "notifications/cancelled" } as const;
+const rememberedCancellations = 1024;
+
+/**
+ * Each POST gets a server of its own, so any instance can answer any request, also after a restart. The session id that
+ * clients are given is stored nowhere. It only tells one client's request 1 from another's, for cancellation.
+ *
+ * @example
+ * return createMcpOverHttp(engine).post(request, await request.json(), { caller, signal });
+ */
+export function createMcpOverHttp(engine: Engine): McpOverHttp {
+  const toolbox = createToolbox(engine);
+  // Shared, because making one costs more than a run.
+  const validator = new AjvJsonSchemaValidator();
+  const live = new Set<LiveCall>();
+  // A cancellation has a connection of its own, and can overtake its call.
+  const cancelledEarly = new Set<string>();
+
+  return {
+    async post(request, body, call) {
+      // Before the stream starts, so that an unknown or foreign session is an HTTP error.
+      toolbox.names(call);
+      const client = clientOf(request, call);
+      const messages = Array.isArray(body) ? body : [body];
+      for (const message of messages) cancelIfAsked(message, client, request.headers.has(clientHeader));
+
+      const transport = new Transport();
+      const hangUp = () => void transport.close();
+      const tools: McpTools = {
+        list: async () => toolbox.list("mcp", call),
+        async call(name, args, signal, id) {
+          // A cancelled call gets no answer, so its stream has to be closed. A batch's stream has others to carry.
+          const cancelOne = () => transport.onmessage?.({ ...cancellation, params: { requestId: id } });
+          const entry = { client, id, cancel: messages.length === 1 ? hangUp : cancelOne };
+          live.add(entry);
+          if (cancelledEarly.delete(keyOf(client, id))) entry.cancel();
+          return toolbox.call(name, args, { ...call, signal }).finally(() => live.delete(entry));
+        },
+      };
+      await createMcpServer(tools, engine.log, validator).connect(transport);
+      // No stream can be resumed, so a closed connection means that nobody will read the answer.
+      if (call.signal?.aborted) hangUp();
+      call.signal?.addEventListener("abort", hangUp, { once: true });
+
+      const response = await transport.handleRequest(request, { parsedBody: body });
+      if (isInitializeRequest(body)) response.headers.set(clientHeader, randomUUID());
+      // Whether the connection stays is the HTTP server's to say: it closes them while it drains.
+      response.headers.delete("connection");
+      return response;
+    },
+
+    leave(request, call) {
+      if (!request.headers.has(clientHeader)) return;
+      const client = clientOf(request, call);
+      for (const entry of live) if (entry.client === client) entry.cancel();
+    },
+  };
+
+  function cancelIfAsked(message: unknown, client: string, identified: boolean): void {
+    const id = CancelledNotificationSchema.safeParse(message).data?.params.requestId;
+    if (id === undefined) return;
+    const [only, ...others] = [...live].filter((entry) => entry.client === client && entry.id === id);
+    // Clients that send no session id cannot be told apart, and a guess could kill another's run.
+    if (others.length === 0) only?.cancel();
+    if (only || !identified) return;
+    const [oldest = ""] = cancelledEarly.add(keyOf(client, id));
+    if (cancelledEarly.size > rememberedCancellations) cancelledEarly.delete(oldest);
+  }
+}
+
+/** Hashed, because the client chooses how long its ids are. */
+function keyOf(client: string, id: RequestId): string {
+  return createHash("sha256")
+    .update(JSON.stringify([client, id]))
+    .digest("base64");
+}
+
+function clientOf(request: Request, { caller }: Call): string {
+  return JSON.stringify([caller.id, caller.session, request.headers.get(clientHeader)]);
+}

@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { setImmediate } from "node:timers/promises";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { Refusal } from "../../contract/errors.js";
+import { bounds } from "../../contract/limits.js";
+import { clip } from "../../contract/text.js";
+import type { Engine } from "../../engine/types.js";
+import { createToolbox, type ToolCall } from "../tools/toolbox.js";
+import { askThroughHost } from "./approvals.js";
+import { createMcpServer, type McpTools } from "./server.js";
+import { wholeLines } from "./whole-lines.js";
+
+const caller = { id: "mcp" };
+
+/**
+ * Serves one MCP host on standard input and output, in a session of its own, until the input ends or `stop` aborts.
+ *
+ * @example
+ * await serveStdio(engine, { stop: stopSignal() });
+ */
+export async function serveStdio(
+  engine: Engine,
+  { stop, keepArtifacts }: { stop: AbortSignal } & Pick<ToolCall, "keepArtifacts">,
+): Promise<void> {
+  const toolbox = createToolbox(engine);
+  const open = async () => (await engine.sessions.create({ mode: engine.settings.mode }, { caller })).id;
+  let session = Promise.resolve(await open());
+
+  // A host stays open for weeks, and an unused session ends after a day.
+  const current = () => {
+    session = session.then((id) => (hasEnded(id) ? open() : id), open);
+    return session;
+  };
+  const hasEnded = (id: string) => {
+    try {
+      toolbox.names({ caller, session: id });
+      return false;
+    } catch (error) {
+      return error instanceof Refusal && error.code === "not_found";
+    }
+  };
+
+  const tools: McpTools = {
+    list: async () => toolbox.list("mcp", { caller, session: await current() }),
+    call: async (name, args, signal) =>
+      toolbox.call(name, args, { caller, session: await current(), signal, keepArtifacts }),
+  };
+  const server = createMcpServer(tools, engine.log);
+  // A parser's message may quote the host's text, which does not belong in a log.
+  server.onerror = ({ name, message }) =>
+    engine.log.warn({ problem: name === "Error" ? clip(message) : name }, "an MCP message could not be used");
+  const stopAsking = askThroughHost(engine, server);
+  const closed = new Promise<void>((resolve) => {
+    server.onclose = resolve;
+  });
+  const input = process.stdin.pipe(wholeLines(bounds.bodyBytes));
+  process.stdin.on("error", () => input.end());
+  try {
+    await server.connect(new StdioServerTransport(input, process.stdout, { maxBufferSize: bounds.bodyBytes }));
+    if (!stop.aborted) await Promise.race([closed, once(input, "end"), once(stop, "abort")]);
+    // Answers that are ready still go out.
+    await setImmediate();
+  } finally {
+    stopAsking();
+    process.stdin.destroy();
+    await server.close();
+    // One that cannot be ended now ends when its time runs out.
+    await session.then((id) => engine.sessions.end(id, { caller })).catch(() => {});
+  }
+}

@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { count } from "../../../contract/text.js";
+import { defineTool, reply } from "../tool.js";
+import { replaceText } from "./replace.js";
+import { fileName, pathArgument, sessionOf } from "./workspace.js";
+
+export const writeFile = defineTool({
+  name: "write_file",
+  title: "Write a file",
+  needsSession: true,
+  effect: "write",
+  schema: z.strictObject({ path: pathArgument, content: z.string().describe("The file's whole text.") }),
+  describe: () => "Create a text file in the working directory, or replace one. Missing folders are made.",
+  async run({ path, content }, context) {
+    const { engine, call } = context;
+    const file = await engine.sessions.writeFile(sessionOf(context), fileName(path), Buffer.from(content), call);
+    return reply([`Wrote ${count(file.size, "byte")}.`]);
+  },
+});
+
+export const editFile = defineTool({
+  name: "edit_file",
+  title: "Edit a file",
+  needsSession: true,
+  effect: "write",
+  schema: z.strictObject({
+    path: pathArgument,
+    old_string: z.string().min(1).describe("The exact text to replace."),
+    new_string: z.string().describe("The text to put in its place."),
+    replace_all: z.boolean().optional().describe("Replace every occurrence."),
+  }),
+  describe: () =>
+    "Replace exact text in a file in the working directory. The text must occur once, unless replace_all is set.",
+  async run({ path, ...edit }, context) {
+    let replaced = 0;
+    const change = (present: Uint8Array) => {
+      const outcome = replaceText(present, edit);
+      replaced = outcome.replaced;
+      return outcome.bytes;
+    };
+    await context.engine.sessions.writeFile(sessionOf(context), fileName(path), change, context.call);
+    return reply([`Replaced ${count(replaced, "occurrence")}.`]);
+  },
+});

@@ -1,0 +1,23 @@
+import type { z } from "zod";
+import type { Refusal } from "../../../contract/errors.js";
+import type { ToolResult } from "../../../contract/tool.js";
+import { compose } from "./compose.js";
+
+/**
+ * A refusal as a tool error. Given the tool's schema, one about the arguments also lists them.
+ *
+ * @example
+ * presentRefusal(new Refusal("invalid_request", "code is required.", { field: "code" }), tool.schema);
+ */
+export function presentRefusal({ code, message, field }: Refusal, schema?: z.ZodObject): ToolResult {
+  const parts = [`Status: ${code}. ${message}`];
+  if (schema && code === "invalid_request" && field !== undefined) {
+    const names = Object.entries(schema.shape).map(([name, type]) => (type._zod.optin ? `${name} (optional)` : name));
+    parts.push(`Correct the arguments and call again. They are: ${names.join(", ")}.`);
+  }
+  return {
+    content: [{ type: "text", text: compose(parts, "") }],
+    isError: true,
+    _meta: { "fumehood/refusal": { code, message } },
+  };
+}

@@ -1,0 +1,94 @@
+import type { ProfileInfo } from "../../../contract/profile.js";
+import type { Artifact, RunResult } from "../../../contract/result.js";
+import { count } from "../../../contract/text.js";
+import type { ToolContent, ToolResult } from "../../../contract/tool.js";
+import { compose, oneLine, type Part } from "./compose.js";
+import { hintsFor } from "./hints.js";
+import { imageAdvice, imageBounds, imagePart } from "./images.js";
+import { splitTraceback } from "./traceback.js";
+
+export interface RunSetting {
+  profile: ProfileInfo;
+  inSession: boolean;
+  /** More to say about the files, such as where they were saved. */
+  notes?: Part[];
+}
+
+/**
+ * A run's result, written for a model: status, output, last value, traceback, files, what to try, then charts.
+ *
+ * @example
+ * presentRun(await engine.execute(request, call), { profile: profile.info, inSession: false });
+ */
+export function presentRun(result: RunResult, { profile, inSession, notes = [] }: RunSetting): ToolResult {
+  const images = pickImages(result.artifacts);
+  const findings = [...describeOutput(result), ...describeFiles(result, images)];
+  const howToGetTheRest = inSession
+    ? "To see the rest, write it to a file, then use read_file with offset and limit, or grep."
+    : "To see the rest, run it again and print only the part that you need.";
+  const parts = [
+    ...describeStatus(result),
+    ...(findings.length > 0 ? findings : ["The program printed nothing and made no files."]),
+    ...notes,
+    ...hintsFor(result, profile, inSession).map((hint) => `Hint: ${hint}`),
+  ];
+  const dropped = result.truncated.stdout + result.truncated.stderr;
+  if (dropped > 0)
+    parts.push(`The run dropped ${count(dropped, "byte")} from the middle of its output. ${howToGetTheRest}`);
+  return {
+    content: [{ type: "text", text: compose(parts, dropped > 0 ? "" : howToGetTheRest) }, ...images.values()],
+    isError: result.status !== "ok",
+    _meta: { "fumehood/run": { id: result.id, status: result.status } },
+  };
+}
+
+function describeStatus({ status, message }: RunResult): Part[] {
+  if (message === null) return [`Status: ${status}`];
+  if (status !== "sandbox_error") return [`Status: ${status}. ${message}`];
+  // This message quotes the system's own error, which can name a file that an earlier program made.
+  return [
+    `Status: ${status}. This is not the program's fault, and it is safe to retry.`,
+    { source: "cause", text: message },
+  ];
+}
+
+function describeOutput({ stdout, stderr, result, exception }: RunResult): Part[] {
+  const { before, traceback } = exception ? splitTraceback(stderr) : { before: stderr, traceback: "" };
+  // A program that redirected its stderr leaves no traceback there.
+  const summary = exception && !stderr.includes(exception.type) ? `${exception.type}: ${exception.message}` : "";
+  return [
+    { source: "stdout", text: stdout },
+    { source: "stderr", text: before },
+    { source: "last_value", text: result ?? "" },
+    { source: "traceback", text: traceback || summary },
+  ]
+    .filter(({ text }) => text !== "")
+    .map(({ source, text }) => ({ source, text: text.endsWith("\n") ? text.slice(0, -1) : text }));
+}
+
+function describeFiles({ artifacts, skipped_artifacts }: RunResult, images: Map<Artifact, ToolContent>): Part[] {
+  const lines = [
+    ...artifacts.map(
+      (file) => `${oneLine(file.name)} (${count(file.size, "byte")}${images.has(file) ? ", shown below" : ""})`,
+    ),
+    ...skipped_artifacts.map(({ name, reason }) => `${oneLine(name)} (not returned: ${reason})`),
+  ];
+  if (lines.length === 0) return [];
+  const unshown = artifacts.filter((file) => file.media_type.startsWith("image/") && !images.has(file)).length;
+  return [
+    "Files made or changed:",
+    { source: "files", text: lines.join("\n") },
+    ...(unshown > 0 ? [`${count(unshown, "image")} not shown. ${imageAdvice}`] : []),
+  ];
+}
+
+function pickImages(artifacts: Artifact[]): Map<Artifact, ToolContent> {
+  const images = new Map<Artifact, ToolContent>();
+  for (const file of artifacts) {
+    if (images.size === imageBounds.count) break;
+    if (!file.media_type.startsWith("image/") || file.size > imageBounds.bytes) continue;
+    const part = imagePart(Buffer.from(file.content, file.encoding));
+    if (part) images.set(file, part);
+  }
+  return images;
+}

@@ -1,0 +1,125 @@
+import { z } from "zod";
+import { Refusal } from "../../contract/errors.js";
+import { inputSchema } from "../../contract/inputs.js";
+import { bounds, limitsSchema } from "../../contract/limits.js";
+import type { Language, ProfileInfo } from "../../contract/profile.js";
+import { parseRequest } from "../../contract/request.js";
+import type { ToolResult } from "../../contract/tool.js";
+import { listPackages } from "./results/hints.js";
+import { presentRun } from "./results/run.js";
+import { defineTool, type Tool, type ToolContext, type ToolScope } from "./tool.js";
+
+const shared = {
+  data: z.unknown().optional().describe("Any JSON value. The program reads it from the file data.json."),
+  inputs: z.array(inputSchema).max(bounds.inputs).optional(),
+  stdin: z.string().optional().describe("The program's standard input."),
+  limits: limitsSchema.partial().optional(),
+};
+
+export const pythonReport = runTool({
+  name: "python_report",
+  title: "Run Python",
+  profile: "python",
+  program: "code",
+  summary: (info) =>
+    `Run a Python ${info.version ?? "3"} program to compute, analyse data or draw charts. ` +
+    "You get its output, the value of its last expression and the names of the files that it wrote. " +
+    "To return a chart, call plt.show() or save a PNG in the working directory. " +
+    `Installed: ${listPackages(info)}.`,
+});
+
+export const runBash = runTool({
+  name: "run_bash",
+  title: "Run Bash",
+  profile: "bash",
+  program: "command",
+  summary: () => "Run a Bash command or script. You get its output and the names of the files that it wrote.",
+});
+
+export const runNode = runTool({
+  name: "run_node",
+  title: "Run JavaScript",
+  profile: "node",
+  program: "code",
+  summary: (info) =>
+    `Run a JavaScript program under Node.js ${info.version ?? ""}. ` +
+    `You get its output and the names of the files that it wrote. Installed: ${listPackages(info)}.`,
+});
+
+interface RunTool extends Pick<Tool, "name" | "title"> {
+  profile: Language;
+  /** The argument that holds the program's text. */
+  program: "code" | "command";
+  summary(info: ProfileInfo): string;
+}
+
+function runTool({ program, summary, ...tool }: RunTool): Tool {
+  const text = z.string().describe(program === "code" ? "The whole program." : "The command, or a whole script.");
+  const schema: z.ZodObject = z.strictObject({ [program]: text, ...shared });
+  const checked = defineTool({
+    ...tool,
+    effect: "write",
+    schema,
+    describe: (scope) => `${summary(profileOf(tool.profile, scope))} ${describeSandbox(tool.profile, scope)}`,
+    shownSchema: (scope) => schema.extend({ inputs: shownInputs(scope), limits: shownLimits(tool.profile, scope) }),
+    run: ({ [program]: code, ...rest }, context) => runProgram({ ...rest, code }, tool.profile, context),
+  });
+  return program === "code" ? checked : { ...checked, run: (args, context) => checked.run(asCommand(args), context) };
+}
+
+async function runProgram(body: object, language: Language, context: ToolContext): Promise<ToolResult> {
+  const { engine, session, call, rawData, keepArtifacts } = context;
+  const result = await engine.execute(parseRequest({ ...body, language, session }, { data: rawData }), call);
+  const notes = keepArtifacts?.(result);
+  return presentRun(result, { profile: profileOf(language, context), inSession: session !== undefined, notes });
+}
+
+/** The other two run tools call the program `code`, so models do it here as well. */
+function asCommand(args: unknown): unknown {
+  if (typeof args !== "object" || args === null || !("code" in args) || "command" in args) return args;
+  const { code, ...rest } = args;
+  return { ...rest, command: code };
+}
+
+function describeSandbox(language: Language, scope: ToolScope): string {
+  const { limits } = profileOf(language, scope);
+  return [
+    "There is no network, and nothing can be installed.",
+    "Inputs, and data as data.json, are read-only files in the working directory: open them by name.",
+    scope.session === undefined
+      ? "Each call starts in a new, empty sandbox: no variable or file is kept."
+      : "Files written there are kept for later calls; variables, processes and inputs are not.",
+    `Limits: ${limits.timeout_ms / 1000} s, ${limits.memory_mb} MB of memory, ${limits.disk_mb} MB of disk.`,
+  ].join(" ");
+}
+
+function shownInputs({ sources: { roots, hosts } }: ToolScope) {
+  const { name, content, encoding, path, url } = inputSchema.shape;
+  const others = {
+    ...(roots.length > 0 && {
+      path: path.describe(
+        `In place of content: a file under ${roots.join(" or ")}. It may be relative to ${roots[0]}.`,
+      ),
+    }),
+    ...(hosts.length > 0 && { url: url.describe(`In place of content: a URL on ${hosts.join(", ")}.`) }),
+  };
+  const text = (Object.keys(others).length > 0 ? content : content.unwrap()).describe("The file's content.");
+  const input = z.strictObject({ name, content: text, encoding, ...others });
+  return z.array(input).optional().describe("Files that the program can read.");
+}
+
+function shownLimits(language: Language, scope: ToolScope) {
+  const { limits, ceilings } = profileOf(language, scope);
+  const limit = (key: "timeout_ms" | "memory_mb" | "disk_mb") =>
+    z.int().min(1).max(ceilings[key]).optional().describe(`${limits[key]} by default.`);
+  return z
+    .looseObject({ timeout_ms: limit("timeout_ms"), memory_mb: limit("memory_mb"), disk_mb: limit("disk_mb") })
+    .optional()
+    .describe("Only for a program that needs more than the defaults.");
+}
+
+function profileOf(language: Language, { engine }: ToolScope): ProfileInfo {
+  const profile = engine.profiles.get(language);
+  if (!profile) throw new Refusal("unavailable", `This host has no ${language} profile.`);
+  return profile.info;
+}

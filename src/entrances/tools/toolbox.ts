@@ -1,0 +1,102 @@
+import { Refusal } from "../../contract/errors.js";
+import { nearest } from "../../contract/nearest.js";
+import { clip, quote } from "../../contract/text.js";
+import type { ToolDefinition, ToolFormat, ToolResult } from "../../contract/tool.js";
+import type { Call, Engine } from "../../engine/types.js";
+import { defineAs } from "./definitions.js";
+import { fetchUrl } from "./fetch-url.js";
+import { readFile } from "./files/read.js";
+import { globFiles, grep } from "./files/search.js";
+import { editFile, writeFile } from "./files/write.js";
+import { presentRefusal } from "./results/refusal.js";
+import { pythonReport, runBash, runNode } from "./run-tools.js";
+import { createMatcher } from "./search/matcher.js";
+import type { Tool, ToolContext, ToolScope } from "./tool.js";
+
+const tools = [pythonReport, runBash, runNode, readFile, writeFile, editFile, globFiles, grep, fetchUrl];
+
+/** Who calls, and in which session. A session's token implies its session. */
+export interface ToolCall extends Omit<Call, "tool">, Pick<ToolContext, "rawData" | "keepArtifacts"> {
+  session?: string;
+}
+
+export interface Toolbox {
+  /** The tools that this caller may call. Throws a Refusal for a session that is unknown or another's. */
+  names(call: ToolCall): string[];
+  /** Their definitions. */
+  list<Format extends ToolFormat>(format: Format, call: ToolCall): ToolDefinition<Format>[];
+  /**
+   * What a model can correct, or should tell its user, comes back as a result with `isError`. What only the harness
+   * can mend is thrown as a Refusal: an unknown tool or session, `busy` and `unavailable`.
+   */
+  call(name: string, args: unknown, call: ToolCall): Promise<ToolResult>;
+}
+
+/**
+ * The tools of one engine.
+ *
+ * @example
+ * const result = await createToolbox(engine).call("python_report", { code: "6 * 7" }, { caller });
+ */
+export function createToolbox(engine: Engine): Toolbox {
+  const matcher = createMatcher();
+  return {
+    names,
+
+    list(format, call) {
+      const scope = scopeOf(call);
+      return tools.filter((tool) => isOffered(tool, scope, call)).map((tool) => defineAs(format, tool, scope));
+    },
+
+    async call(name, args, toolCall) {
+      try {
+        return await attempt(name, args, toolCall);
+      } catch (error) {
+        if (error instanceof Refusal) record(error, name, toolCall);
+        throw error;
+      }
+    },
+  };
+
+  async function attempt(name: string, args: unknown, toolCall: ToolCall): Promise<ToolResult> {
+    const { session: _, rawData, keepArtifacts, ...call } = toolCall;
+    const scope = scopeOf(toolCall);
+    const offered = names(toolCall);
+    // A tool that is not offered is still tried, so that it is the gate that refuses it, and records that.
+    const tool = tools.find((candidate) => candidate.name === name);
+    if (!tool) throw unknownTool(name, offered);
+    try {
+      return await tool.run(args ?? {}, { ...scope, call: { ...call, tool: name }, matcher, rawData, keepArtifacts });
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.code === "busy" || error.code === "unavailable") throw error;
+      record(error, name, toolCall);
+      return presentRefusal(error, tool.shownSchema?.(scope) ?? tool.schema);
+    }
+  }
+
+  /** Here and not in each entrance, because MCP answers a refusal in its own way, which no route sees. */
+  function record(refusal: Refusal, name: string, { caller, requestId, session }: ToolCall): void {
+    const tool = clip(name);
+    engine.recordRefusal(refusal, { caller, requestId, session, tool, route: `tool ${tool}` });
+  }
+
+  function names(call: ToolCall): string[] {
+    const scope = scopeOf(call);
+    return tools.filter((tool) => isOffered(tool, scope, call)).map((tool) => tool.name);
+  }
+
+  function scopeOf({ caller, session = caller.session }: ToolCall): ToolScope {
+    return { engine, session, sources: engine.tools.sources(caller, session) };
+  }
+
+  function isOffered(tool: Tool, { session }: ToolScope, { caller }: ToolCall): boolean {
+    if (tool.needsSession && session === undefined) return false;
+    if (tool.profile && !engine.profiles.has(tool.profile)) return false;
+    return engine.tools.allows(tool, caller, session);
+  }
+}
+
+function unknownTool(name: string, offered: string[]): Refusal {
+  const advice = offered.length > 0 ? ` The nearest is ${nearest(name, offered)}, of: ${offered.join(", ")}.` : "";
+  return new Refusal("not_found", `There is no tool ${quote(name)}.${advice}`);
+}

@@ -1,0 +1,132 @@
+import { release } from "node:os";
+import { version } from "../../package.js";
+import type { RunnerState } from "../../run/types.js";
+import { installCommand, packagesFor } from "../setup/managers.js";
+import { stackPackages } from "../setup/stack.js";
+import { diagnose } from "./diagnose.js";
+import type { Observation } from "./observe.js";
+
+export interface Check {
+  name: string;
+  /** `warn`: programs run, with something missing. `fail`: they do not, or the service would refuse to start. */
+  status: "ok" | "warn" | "fail";
+  detail: string;
+  fix: string | null;
+}
+
+/** What `fumehood doctor --json` prints. */
+export interface Report {
+  ok: boolean;
+  version: string;
+  host: { platform: string; kernel: string; node: string; root: boolean; container: string | null };
+  /** Null when no sandbox starts. */
+  isolation: { backend: RunnerState["backend"]; memory: RunnerState["memory"]; warm: boolean } | null;
+  concurrency: number | null;
+  /** How many of the host's variables look like secrets. */
+  secret_variables: number;
+  checks: Check[];
+  profiles: Record<string, { executable: string; version: string | null; packages: Record<string, string> }>;
+}
+
+const enforced = {
+  bwrap: "bubblewrap: every namespace, no network, read-only mounts, no capabilities, a seccomp filter.",
+  seatbelt: "Seatbelt: a deny-by-default profile with no network.",
+};
+
+/**
+ * Says what a host enforces, what it lacks, and what mends it.
+ *
+ * @example
+ * judge(await observe(settings)).ok; // true
+ */
+export function judge(seen: Observation): Report {
+  const { facts, state, profiles } = seen;
+  const works = state.problem === null;
+  const checks = [
+    ...sandbox(seen),
+    ...(works ? [limits(state, seen), warmth(state, seen), ...trials(seen)] : []),
+    ...python(seen),
+    font(seen),
+    ...secrets(seen),
+  ];
+  const { platform, root, container } = facts;
+  return {
+    ok: checks.every(({ status }) => status !== "fail"),
+    version,
+    host: { platform, kernel: release(), node: process.versions.node, root, container },
+    isolation: works ? { backend: state.backend, memory: state.memory, warm: state.warm.enabled } : null,
+    concurrency: works ? state.concurrency : null,
+    secret_variables: seen.secretVariables,
+    checks,
+    profiles: Object.fromEntries(
+      profiles.map(({ name, executable, info }) => [
+        name,
+        { executable, version: info.version, packages: info.packages },
+      ]),
+    ),
+  };
+}
+
+function sandbox({ state, facts }: Observation): Check[] {
+  const unproven = "The Seatbelt backend has not yet run on a Mac. Check it here before you trust it.";
+  const caveats = facts.platform === "darwin" ? [check("seatbelt", "warn", unproven, "fumehood conformance")] : [];
+  if (state.problem === null) return [check("sandbox", "ok", enforced[state.backend]), ...caveats];
+  const causes = diagnose(facts).map(({ cause, fix }) => check("host", "fail", cause, fix));
+  return [check("sandbox", "fail", state.problem.replace(/ Run `fumehood doctor`.*/, "")), ...causes, ...caveats];
+}
+
+function limits({ cgroups }: RunnerState, { facts, settings }: Observation): Check {
+  if (cgroups.version !== null) {
+    return check("limits", "ok", `The kernel holds each run to its limits, in a cgroup (v${cgroups.version}).`);
+  }
+  const detail = `No cgroups: ${cgroups.reason}. A watchdog enforces the limits, which a run can overshoot for a moment.`;
+  if (!settings.cgroups) return check("limits", "warn", detail, "fumehood serve --cgroups on");
+  const canDelegate = facts.systemd && facts.container === null;
+  const delegate = `systemd-run ${facts.root ? "" : "--user "}--scope -p Delegate=yes fumehood serve`;
+  return check("limits", "warn", detail, canDelegate ? delegate : null);
+}
+
+function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check {
+  if (warm.enabled) return check("warm", "ok", "Runs fork from a warm template.");
+  const detail = `Each run starts cold, which is as safe and slower: ${warm.reason}.`;
+  return check("warm", "warn", detail, settings.warm || facts.platform !== "linux" ? null : "fumehood serve --warm on");
+}
+
+function trials({ profiles, trials }: Observation): Check[] {
+  return profiles.map(({ name, executable, language, info }) => {
+    const what = `${executable}${info.version ? ` (${info.version})` : ""}`;
+    const problem = trials[name];
+    if (problem === undefined) return check(`profile ${name}`, "warn", `${what} was not tried: it runs ${language}.`);
+    if (problem === null) return check(`profile ${name}`, "ok", `${what} ran a trial program.`);
+    return check(`profile ${name}`, "fail", `${what} failed a trial program. ${problem}`);
+  });
+}
+
+function python({ runtime, settings, profiles }: Observation): Check[] {
+  const profile = profiles.find(({ name }) => name === "python");
+  if (!runtime && settings.python === undefined) {
+    return [check("packages", "warn", `Set-up has not run: ${settings.runtime_dir} has no runtime.`, "fumehood setup")];
+  }
+  if (!profile) return [];
+  const installed = Object.keys(profile.info.packages).map((name) => name.toLowerCase());
+  const lacks = stackPackages.filter((name) => !installed.includes(name));
+  if (lacks.length === 0) return [check("packages", "ok", `Python has ${stackPackages.join(", ")}.`)];
+  const fix = settings.python ? `${settings.python} -m pip install ${lacks.join(" ")}` : "fumehood setup --force";
+  return [check("packages", "warn", `Python lacks ${lacks.join(", ")}.`, fix)];
+}
+
+function font({ facts: { hasCjkFont, manager, root } }: Observation): Check {
+  if (hasCjkFont) return check("font", "ok", "A font with Chinese, Japanese and Korean glyphs is installed.");
+  const fix = `${installCommand(manager, packagesFor(manager, ["font"]), root)} && fumehood setup`;
+  return check("font", "warn", "Charts will lack Chinese, Japanese and Korean glyphs.", fix);
+}
+
+function secrets({ exposures, secretVariables }: Observation): Check[] {
+  const count = `Secret-looking host variables: ${secretVariables}.`;
+  if (exposures.length > 0) return exposures.map((exposure) => check("secrets", "fail", `${exposure} ${count}`));
+  return [check("secrets", "ok", `${count} Runs can see none of them, no credentials and no state.`)];
+}
+
+function check(name: string, status: Check["status"], detail: string, fix: string | null = null): Check {
+  return { name, status, detail, fix };
+}

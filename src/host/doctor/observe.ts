@@ -1,0 +1,91 @@
+import { withDir } from "tmp-promise";
+import { parseRequest } from "../../contract/request.js";
+import { secretVariables } from "../../contract/secrets.js";
+import { createLogger } from "../../log.js";
+import { findExposures } from "../../policy/exposure.js";
+import { createRunner } from "../../run/runner.js";
+import type { Profile, Runner, RunnerState } from "../../run/types.js";
+import type { Settings } from "../settings/settings.js";
+import { type Runtime, readRuntime } from "../setup/runtime.js";
+import { gatherFacts, type HostFacts } from "./facts.js";
+
+/** What a service with these settings would find on this host. */
+export interface Observation {
+  settings: Pick<Settings, "python" | "warm" | "cgroups" | "runtime_dir">;
+  facts: HostFacts;
+  runtime: Runtime | null;
+  state: (RunnerState & { problem: null }) | { problem: string };
+  profiles: Profile[];
+  /** For each profile that was tried: null, or how its run went wrong. */
+  trials: Record<string, string | null>;
+  exposures: string[];
+  /** How many of the host's variables look like secrets. */
+  secretVariables: number;
+}
+
+/** Each prints 42. A profile in another language has no program that is known to fit. */
+const trialPrograms: Record<string, string> = {
+  python: "print(6 * 7)",
+  node: "console.log(6 * 7)",
+  bash: "echo $((6 * 7))",
+};
+
+/**
+ * Starts a runner of its own in a temporary state directory, so that a live service is left alone, and tries it.
+ *
+ * @example
+ * const report = judge(await observe(settings));
+ */
+export async function observe(settings: Settings, signal?: AbortSignal): Promise<Observation> {
+  const tried = await withDir(({ path }) => tryRunner({ ...settings, state_dir: path, preload: [] }, signal), {
+    prefix: "fumehood-doctor-",
+    unsafeCleanup: true,
+  }).catch((error: Error) => ({
+    state: { problem: `The service cannot start: ${error.message}` },
+    profiles: [],
+    trials: {},
+  }));
+  return {
+    ...tried,
+    settings,
+    facts: gatherFacts(),
+    runtime: readRuntime(settings.runtime_dir),
+    exposures: findExposures(settings, tried.profiles),
+    secretVariables: secretVariables(process.env).length,
+  };
+}
+
+async function tryRunner(
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<Pick<Observation, "state" | "profiles" | "trials">> {
+  const runner = await createRunner(settings, createLogger({ log_level: "silent", log_format: "json" }));
+  try {
+    const profiles = [...runner.profiles.values()];
+    const trials: Observation["trials"] = {};
+    for (const { name, language } of runner.state().problem === null ? profiles : []) {
+      const code = trialPrograms[language];
+      if (code) trials[name] = await tryProfile(runner, name, code, signal);
+    }
+    const { problem, ...state } = runner.state();
+    return { state: problem === null ? { ...state, problem } : { problem }, profiles, trials };
+  } finally {
+    await runner.close();
+  }
+}
+
+async function tryProfile(runner: Runner, profile: string, code: string, signal?: AbortSignal): Promise<string | null> {
+  try {
+    const request = parseRequest({ code, profile });
+    const { status, stdout, stderr, message } = await runner.run({
+      id: runner.newRunId(),
+      request,
+      inputs: [],
+      signal,
+    });
+    if (status === "ok" && stdout === "42\n") return null;
+    return `${message ?? `It printed ${JSON.stringify(stdout)}.`} ${stderr.slice(-300)}`.trim();
+  } catch (error) {
+    return (error as Error).message;
+  }
+}

@@ -1,0 +1,55 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { languages, type ProfileDefinition, profileDefinitionSchema } from "../../contract/profile.js";
+import { packageRoot } from "../../package.js";
+import { SettingsError } from "../settings/error.js";
+
+const pattern = z.string().transform((source) => new RegExp(source));
+
+/** The files in `profiles/`. Their extra fields say when a running interpreter may stand in for a new one. */
+const builtInSchema = profileDefinitionSchema.extend({
+  self_reference: pattern.optional(),
+  neighbours: z.array(z.string()).optional(),
+  start_up_env: pattern.optional(),
+  needs_fresh_interpreter: pattern.optional(),
+  prestart: z.string().optional(),
+  stack: z
+    .object({ wanted_by: pattern, start_up_env: pattern, preload: z.record(z.string(), z.array(z.string())) })
+    .optional(),
+});
+
+const systemSchema = z.object({
+  read_only: z.record(z.string(), z.array(z.string())),
+  path: z.array(z.string()),
+  env: z.record(z.string(), z.string()),
+});
+
+export type Definition = z.infer<typeof builtInSchema>;
+
+/** What every profile gets. */
+export function readSystem(): z.infer<typeof systemSchema> {
+  return systemSchema.parse(readData("system"));
+}
+
+/** The built-in profiles, with the operator's laid over them. */
+export function readDefinitions(configured: Record<string, ProfileDefinition>): Map<string, Definition> {
+  const builtIn = new Map<string, Definition>(languages.map((name) => [name, builtInSchema.parse(readData(name))]));
+  const definitions = new Map(builtIn);
+  for (const [name, own] of Object.entries(configured)) {
+    if (!/^[\w.-]{1,64}$/.test(name))
+      throw new SettingsError(`profiles.${name}: a name has letters, digits, ".", "_" and "-".`);
+    if (own.extends !== undefined && !builtIn.has(own.extends)) {
+      throw new SettingsError(
+        `profiles.${name}.extends is "${own.extends}"; the built-in profiles are ${languages.join(", ")}.`,
+      );
+    }
+    const base = builtIn.get(own.extends ?? own.language ?? name);
+    definitions.set(name, { ...base, ...(builtIn.has(name) ? {} : { description: "" }), ...own });
+  }
+  return definitions;
+}
+
+function readData(name: string): unknown {
+  return JSON.parse(readFileSync(join(packageRoot, "profiles", `${name}.json`), "utf8"));
+}

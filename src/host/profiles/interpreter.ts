@@ -1,0 +1,66 @@
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { execa } from "execa";
+import { z } from "zod";
+import { packageRoot } from "../../package.js";
+import { findProgram } from "../setup/host.js";
+
+export interface Interpreter {
+  executable: string;
+  version: string | null;
+  packages: Record<string, string>;
+  modules: string[];
+  /** The host paths that it needs. */
+  paths: string[];
+}
+
+const descriptionSchema = z.object({
+  executable: z.string(),
+  version: z.string(),
+  prefixes: z.array(z.string()),
+  packages: z.record(z.string(), z.string()),
+  modules: z.array(z.string()),
+});
+
+/** Asks an operator's interpreter, on the host, what it is. A Python also byte-compiles the kit for its version. */
+export async function inspectInterpreter(command: string, language: string, kit: string): Promise<Interpreter> {
+  const found = findProgram(command);
+  if (!found) throw new Error(`"${command}" is not an executable file, or is not on the PATH.`);
+  return language === "python" ? inspectPython(found, kit) : inspectOther(found);
+}
+
+async function inspectPython(file: string, kit: string): Promise<Interpreter> {
+  const script = join(packageRoot, "profiles", "describe.py");
+  const { stdout, stderr, failed } = await execa(file, ["-I", "-B", script, kit], { reject: false, timeout: 60_000 });
+  if (failed) throw new Error(`${file} did not run as Python 3.10 or newer: ${stderr.split("\n").at(-1)}`);
+  const { prefixes, ...description } = descriptionSchema.parse(JSON.parse(stdout.split("\n").at(-1) ?? ""));
+  const folders = prefixes.filter((prefix) => prefix !== "/").flatMap((prefix) => [prefix, realpathSync(prefix)]);
+  return { ...description, paths: [...folders, ...linkChain(description.executable)] };
+}
+
+async function inspectOther(file: string): Promise<Interpreter> {
+  const executable = isUnderSystem(file) ? file : realpathSync(file);
+  const version = file === process.execPath ? process.version : await askVersion(executable);
+  // Only a folder that is plainly one installation is shown whole. The parent of ~/bin is not.
+  const prefixes = [file, realpathSync(file)]
+    .filter((path) => basename(dirname(path)) === "bin")
+    .map((path) => dirname(dirname(path)))
+    .filter((prefix) =>
+      ["conda-meta", "include/node", "INSTALL_RECEIPT.json"].some((mark) => existsSync(join(prefix, mark))),
+    );
+  const number = /\d+(\.\d+)+/.exec(version)?.[0] ?? null;
+  return { executable, version: number, packages: {}, modules: [], paths: [...prefixes, ...linkChain(executable)] };
+}
+
+async function askVersion(file: string): Promise<string> {
+  const { all } = await execa(file, ["--version"], { reject: false, all: true, stdin: "ignore", timeout: 10_000 });
+  return all ?? "";
+}
+
+const isUnderSystem = (file: string): boolean => /^\/(usr|bin)\//.test(file);
+
+/** A link works inside only if every step to its file is there. */
+function linkChain(file: string): string[] {
+  if (!lstatSync(file).isSymbolicLink()) return [file];
+  return [file, ...linkChain(resolve(realpathSync(dirname(file)), readlinkSync(file)))];
+}

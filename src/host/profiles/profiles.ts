@@ -1,0 +1,121 @@
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute, resolve } from "node:path";
+import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../../contract/limits.js";
+import { languages } from "../../contract/profile.js";
+import type { Profile, Traits } from "../../run/types.js";
+import { SettingsError } from "../settings/error.js";
+import type { Settings } from "../settings/settings.js";
+import { readRuntime } from "../setup/runtime.js";
+import { type Definition, readDefinitions, readSystem } from "./definitions.js";
+import { type Interpreter, inspectInterpreter } from "./interpreter.js";
+
+/** Resolves every profile against this host. `python` is missing until set-up has run. A bad one throws, by name. */
+export async function loadProfiles(settings: Settings, kit: string): Promise<Map<string, Profile>> {
+  const defaults: Record<string, string | undefined> = {
+    python: settings.python ?? installedPython(settings.runtime_dir),
+    node: process.execPath,
+  };
+  // Profiles that share an interpreter ask it once.
+  const asked = new Map<string, Promise<Interpreter>>();
+  const inspections = [...readDefinitions(settings.profiles)].map(async ([name, definition]) => {
+    const language = definition.language ?? name;
+    const command = definition.executable ?? defaults[language];
+    if (command === undefined && language === "python") return [];
+    if (command === undefined || !definition.file) {
+      throw new SettingsError(
+        `profiles.${name} needs "executable" and "file", or "extends" to name a built-in profile.`,
+      );
+    }
+    const key = `${language}:${command}`;
+    if (!asked.has(key)) asked.set(key, inspectInterpreter(command, language, kit));
+    const setting = command === settings.python ? "python" : `profiles.${name}.executable`;
+    const interpreter = await asked.get(key)?.catch((error: Error) => {
+      throw new SettingsError(`${setting}: ${error.message}`);
+    });
+    return interpreter ? [{ name, definition, interpreter }] : [];
+  });
+  const found = (await Promise.all(inspections)).flat();
+  // Every sandbox holds the built-in interpreters: its init is Python, and shell scripts call both.
+  const shared = found
+    .filter(({ name }) => languages.some((language) => language === name))
+    .map((one) => one.interpreter);
+  return new Map(
+    found.map(({ name, definition, interpreter }) => [name, toProfile(name, definition, interpreter, shared)]),
+  );
+}
+
+function installedPython(runtimeDir: string): string | undefined {
+  const python = readRuntime(runtimeDir)?.python;
+  return python && existsSync(python) ? python : undefined;
+}
+
+function toProfile(name: string, definition: Definition, interpreter: Interpreter, shared: Interpreter[]): Profile {
+  const system = readSystem();
+  const { executable, version, packages } = interpreter;
+  const { language = name, description = "", file = "", args = [], warm = true } = definition;
+  if (file.includes("/") || ["inputs", "stdin", "seeds"].includes(file)) {
+    throw new SettingsError(`profiles.${name}.file is "${file}"; give a plain file name such as main.R.`);
+  }
+  const interpreters = [interpreter, ...shared];
+  const ownFolders = interpreters
+    .map((one) => dirname(one.executable))
+    .filter((folder) => !system.path.includes(folder));
+  const first = language === "python" ? [dirname(executable)] : [];
+  const passedEnv = (definition.pass_env ?? []).filter((variable) => process.env[variable] !== undefined);
+  const env = {
+    ...system.env,
+    LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+    PATH: [...new Set([...first, ...ownFolders, ...system.path])].join(":"),
+    ...Object.fromEntries(passedEnv.map((variable) => [variable, process.env[variable] ?? ""])),
+    ...definition.env,
+  };
+  const readOnly = outermost([
+    ...(system.read_only[process.platform] ?? []).filter((path) => existsSync(path)),
+    ...interpreters.flatMap((one) => one.paths),
+    ...(definition.read_only ?? []).map((path) => checkPath(name, path)),
+  ]);
+  const { limits, ceilings } = resolveLimits(name, definition);
+  const info = { name, language, description, version, packages, limits, ceilings };
+  const traits = traitsOf(definition, interpreter);
+  return { name, language, executable, args, file, readOnly, env, passedEnv, limits, ceilings, warm, info, traits };
+}
+
+function checkPath(name: string, path: string): string {
+  if (isAbsolute(path) && existsSync(path)) return resolve(path);
+  throw new SettingsError(`profiles.${name}.read_only has "${path}", which is not an absolute path that exists.`);
+}
+
+function outermost(paths: string[]): string[] {
+  return [...new Set(paths)].filter((path) => !paths.some((other) => path.startsWith(`${other}/`)));
+}
+
+function resolveLimits(name: string, definition: Definition): { limits: Limits; ceilings: Ceilings } {
+  const limits = { ...defaultLimits };
+  const ceilings = { ...defaultCeilings };
+  for (const key of Object.keys(ceilings) as (keyof Limits)[]) {
+    const ceiling = definition.ceilings?.[key] ?? ceilings[key];
+    const own = definition.limits?.[key];
+    if (own != null && own > ceiling) {
+      throw new SettingsError(`profiles.${name}.limits.${key} is ${own}, over its ceiling of ${ceiling}.`);
+    }
+    ceilings[key] = ceiling;
+    // An operator's ceiling also binds a request that names no limit.
+    const value = own ?? limits[key] ?? definition.ceilings?.[key];
+    if (value != null) limits[key] = Math.min(value, ceiling);
+  }
+  return { limits, ceilings };
+}
+
+function traitsOf(definition: Definition, { modules, packages }: Interpreter): Traits {
+  const { stack } = definition;
+  const preload = Object.entries(stack?.preload ?? {}).flatMap(([name, imports]) => (name in packages ? imports : []));
+  return {
+    selfReference: definition.self_reference ?? new RegExp(`${definition.file}`.replace(/\W/g, "\\$&")),
+    neighbours: definition.neighbours ?? [],
+    startUpEnv: definition.start_up_env ?? null,
+    needsFreshInterpreter: definition.needs_fresh_interpreter ?? null,
+    prestart: definition.prestart ?? null,
+    modules: new Set(modules),
+    stack: stack && preload.length > 0 ? { wantedBy: stack.wanted_by, startUpEnv: stack.start_up_env, preload } : null,
+  };
+}

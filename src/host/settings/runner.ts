@@ -1,0 +1,32 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { z } from "zod";
+import { profileDefinitionSchema } from "../../contract/profile.js";
+
+const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
+const dataHome = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share");
+
+/** Settings of the sandbox and the queue. */
+export const runnerSettings = {
+  state_dir: z.string().default(join(stateHome, "fumehood")).describe("Runs, sessions, keys and the audit log."),
+  runtime_dir: z.string().default(join(dataHome, "fumehood")).describe("Where set-up installs the Python environment."),
+  python: z.string().optional().describe("An interpreter to use in place of the one that set-up makes."),
+  concurrency: z.int().min(1).optional().describe("Runs at once. By default it follows the CPU and memory limits."),
+  queue: z.int().min(0).default(64).describe("Runs that may wait for a slot. Beyond it the answer is 429."),
+  memory_budget_mb: z
+    .int()
+    .min(1)
+    .optional()
+    .describe("The most that running programs' `memory_mb` may add up to. By default three quarters of the memory."),
+  warm: z.boolean().default(true).describe("Fork runs from a warm template, on Linux."),
+  preload: z
+    .array(z.string())
+    .default(["python"])
+    .describe("Profiles whose templates start with the service. Others start at their first use."),
+  cgroups: z.boolean().default(true).describe("Use a cgroup for each run, where the host delegates one."),
+  sandbox_uid: z.int().min(1).default(65533).describe("The host user and group of sandboxes when the service is root."),
+  profiles: z
+    .record(z.string(), profileDefinitionSchema)
+    .default({})
+    .describe("More profiles, or changes to built-in ones."),
+};

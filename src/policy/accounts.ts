@@ -1,0 +1,123 @@
+import type { Logger } from "pino";
+import { Refusal } from "../contract/errors.js";
+import type { RunResult } from "../contract/result.js";
+import type { Spending } from "../contract/session.js";
+import type { Settings } from "../host/settings/settings.js";
+import type { SessionStore } from "../sessions/types.js";
+import { type Ledger, openLedger } from "../store/ledger.js";
+import { unlessAborted } from "./abort.js";
+import type { ActiveCall } from "./active-calls.js";
+import type { Allowance, Budget } from "./budget.js";
+import { add, exhausted, narrow, priceOfCall, priceOfResult, worstCase } from "./budget.js";
+
+export type Accounts = ReturnType<typeof createAccounts>;
+
+export interface Reservation {
+  allowance: Allowance;
+  /** Charges what the run used. With no result nothing ran, and a `refundable` call gets its fee back. */
+  settle(result: RunResult | undefined, options: { refundable: boolean }): void;
+}
+
+interface Account extends Ledger {
+  holder: "key" | "session";
+  budget: Budget;
+  /** What runs under way may yet spend, each with the promise of its end. */
+  holds: Map<Promise<void>, Spending>;
+}
+
+/**
+ * The budgets of keys and sessions. A call is charged before it starts, and the most that a run could use is held
+ * until it ends, so calls at once cannot spend the same remainder.
+ *
+ * @example
+ * const { allowance, settle } = await accounts.reserve(active, { cpu_ms: 60_000, output_bytes: 262_144 });
+ */
+export function createAccounts({ state_dir, prices }: Settings, store: SessionStore, log: Logger) {
+  const keys = new Map<string, Account>();
+  const fee = priceOfCall(prices);
+
+  /** Refuses a call that could not be paid for, before anyone is asked about it. */
+  function check(active: ActiveCall): void {
+    for (const account of accountsOf(active)) refuseIfSpent(account, account.read(), fee);
+  }
+
+  function charge(active: ActiveCall): void {
+    const charged: Account[] = [];
+    try {
+      for (const account of accountsOf(active)) {
+        account.update((spent) => add(refuseIfSpent(account, spent, fee), fee));
+        charged.push(account);
+      }
+    } catch (error) {
+      book(charged, fee, -1);
+      throw error;
+    }
+  }
+
+  async function reserve(active: ActiveCall, wanted: Allowance): Promise<Reservation> {
+    const accounts = accountsOf(active);
+    const fitted = () => accounts.reduce((most, { budget, read }) => narrow(most, budget, read(), prices), wanted);
+    // Holds mostly come back unspent, so a run that does not fit beside them waits, rather than being cut short.
+    for (let crowded = crowdedFor(accounts, fitted); crowded; crowded = crowdedFor(accounts, fitted)) {
+      check(active);
+      await unlessAborted(Promise.race(crowded.holds.keys()), active.signal);
+    }
+    charge(active);
+    const allowance = fitted();
+    let release = () => {};
+    const ended = new Promise<void>((resolve) => (release = resolve));
+    for (const { holds } of accounts) holds.set(ended, worstCase(allowance, prices));
+    const settle: Reservation["settle"] = (result, { refundable }) => {
+      if (result) book(accounts, priceOfResult(result, prices), 1);
+      else if (refundable) book(accounts, fee, -1);
+      for (const { holds } of accounts) holds.delete(ended);
+      release();
+    };
+    return { allowance, settle };
+  }
+
+  function crowdedFor(accounts: Account[], fitted: () => Allowance): Account | undefined {
+    return accounts.find(({ budget, holds, read }) => {
+      if (holds.size === 0) return false;
+      const committed = [...holds.values()].reduce((sum, hold) => add(sum, hold), read());
+      return exhausted(budget, committed, add(fee, worstCase(fitted(), prices)));
+    });
+  }
+
+  // The work is done by now, so a failure here must not cost the caller its result.
+  function book(accounts: Account[], amount: Spending, sign: 1 | -1): void {
+    for (const account of accounts) {
+      try {
+        account.update((spent) => add(spent, amount, sign));
+      } catch (err) {
+        if (!(err instanceof Refusal && err.code === "not_found")) log.error({ err }, "spending was not recorded");
+      }
+    }
+  }
+
+  function accountsOf({ call: { caller }, policy, session }: ActiveCall): Account[] {
+    if (!keys.has(caller.id) && Object.keys(policy.budget).length > 0) {
+      const ledger = openLedger(state_dir, caller.id, policy.budgetPeriodSeconds);
+      keys.set(caller.id, { holder: "key", budget: policy.budget, holds: new Map(), ...ledger });
+    }
+    const own: Account | undefined = session && {
+      holder: "session",
+      budget: session.budget,
+      // A session's runs take turns, so none ever meets another's hold.
+      holds: new Map(),
+      read: () => store.get(session.id).spent,
+      update: (change) => store.update(session.id, ({ spent }) => ({ spent: change(spent) })),
+    };
+    return [own, keys.get(caller.id)].filter((account) => account !== undefined);
+  }
+
+  return { check, charge, reserve };
+}
+
+function refuseIfSpent({ holder, budget }: Account, spent: Spending, fee: Spending): Spending {
+  const measure = exhausted(budget, spent, fee);
+  if (!measure) return spent;
+  const figures = `${measure}: ${spent[measure]} of ${budget[measure]}`;
+  const advice = "Stop now, and summarise for your user what is done and what remains.";
+  throw new Refusal("budget_exhausted", `This ${holder}'s budget is spent (${figures}). ${advice}`);
+}

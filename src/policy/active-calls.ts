@@ -1,0 +1,63 @@
+import type { Subject } from "../audit/journal.js";
+import type { Refusal } from "../contract/errors.js";
+import type { Call, RunSummary } from "../engine/types.js";
+import type { Session } from "../sessions/types.js";
+import type { KeyPolicy } from "./key-policy.js";
+
+/** A call from its admission to its answer. */
+export interface ActiveCall {
+  call: Call;
+  subject: Subject;
+  policy: KeyPolicy;
+  /** The session as it was at admission. */
+  session: Session | undefined;
+  /** A `look` reads or undoes, which stays possible when work has been stopped. */
+  kind: "run" | "change" | "look";
+  run?: RunSummary;
+  /** Aborted by a stop of any kind. Its reason is the Refusal that says which. */
+  signal: AbortSignal;
+  stop(reason: Refusal): void;
+}
+
+export type ActiveCalls = ReturnType<typeof createActiveCalls>;
+
+const recentRuns = 100;
+
+/**
+ * The calls under way, so that each can be listed, stopped and waited for.
+ *
+ * @example
+ * activeCalls.stop((active) => active.session?.id === id, refusal);
+ */
+export function createActiveCalls() {
+  const live = new Map<ActiveCall, Promise<void>>();
+  const recent: RunSummary[] = [];
+
+  /** Returns the function that ends the active. */
+  function add(active: ActiveCall): () => void {
+    let end = () => {};
+    live.set(active, new Promise((resolve) => (end = resolve)));
+    return () => {
+      live.delete(active);
+      if (active.run?.status && recent.unshift(active.run) > recentRuns) recent.pop();
+      end();
+    };
+  }
+
+  const where = (test: (active: ActiveCall) => boolean) => [...live.keys()].filter(test);
+
+  return {
+    add,
+    where,
+    /** Returns the calls that it stopped. */
+    stop(test: (active: ActiveCall) => boolean, reason: () => Refusal): ActiveCall[] {
+      const stopped = where(test);
+      for (const active of stopped) active.stop(reason());
+      return stopped;
+    },
+    ended: (activeCalls: ActiveCall[]) => Promise.all(activeCalls.map((active) => live.get(active))),
+    liveRuns: () => [...live.keys()].flatMap(({ run }) => (run ? [{ ...run }] : [])),
+    /** Newest first. */
+    recentRuns: () => recent.map((run) => ({ ...run })),
+  };
+}

@@ -1,0 +1,132 @@
+import { Refusal } from "../contract/errors.js";
+import type { Core } from "../engine/core.js";
+import { unlessAborted } from "./abort.js";
+import type { ActiveCall } from "./active-calls.js";
+import { allowlistRule } from "./allowlist.js";
+import { combine } from "./combine.js";
+import { auditedArguments, detailOf, fingerprint } from "./describe.js";
+import { defaultMode, refuseIfUnattended, stricter } from "./mode.js";
+import type { Action, Verdict } from "./types.js";
+
+/** What a call would do. The gate adds who is calling. */
+export type GateRequest = Omit<Action, "tool" | "caller" | "session" | "mode">;
+
+const doNotRetry = "Do not retry this, or try another way to the same end, without asking your user.";
+
+/**
+ * Returns once a call is allowed, which may take an operator's answer. Every decision is on record before it counts.
+ *
+ * @example
+ * await gate(core, active, { operation: "read_file", effects: ["read"], file: { name } });
+ */
+export async function gate(core: Core, active: ActiveCall, asked: GateRequest): Promise<void> {
+  const askOperator = await judge(core, active, asked);
+  await askOperator?.();
+}
+
+/**
+ * The gate in two steps, for a caller that holds a lock which it should not wait under. Returns nothing when the call
+ * is allowed, and otherwise the function that waits for approval.
+ *
+ * @example
+ * const askOperator = await judge(core, active, asked);
+ */
+export async function judge(
+  core: Core,
+  active: ActiveCall,
+  asked: GateRequest,
+): Promise<(() => Promise<void>) | undefined> {
+  const { session } = active;
+  const { action, verdict } = await consult(active, asked);
+  if (verdict.outcome !== "ask") return void decide(core, active, action, verdict);
+
+  const digest = session && fingerprint(action);
+  if (session && digest && core.store.get(session.id).approvals.includes(digest)) {
+    const reason = "The operator allowed this same call earlier in the session.";
+    return void decide(core, active, action, { outcome: "allow", reason, by: "remembered" });
+  }
+  return async () => {
+    await ask(core, active, action, verdict);
+    if (session && digest) core.store.update(session.id, ({ approvals }) => ({ approvals: [...approvals, digest] }));
+  };
+}
+
+/**
+ * Whether the rules allow one part of a call that has passed the gate as a whole. It asks nobody and records nothing.
+ *
+ * @example
+ * if (await permits(active, { operation: "read_file", effects: ["read"], file: { name } })) search(name);
+ */
+export async function permits(active: ActiveCall, asked: GateRequest): Promise<boolean> {
+  return (await consult(active, asked)).verdict.outcome === "allow";
+}
+
+/**
+ * Does a step that has the last word on a hard rule, such as opening a path. Its denial counts as the gate's.
+ *
+ * @example
+ * const handle = await enforce(core, active, "path_scope", () => openBeneath(roots, path));
+ */
+export async function enforce<T>(core: Core, active: ActiveCall, by: string, step: () => Promise<T>): Promise<T> {
+  try {
+    return await step();
+  } catch (error) {
+    if (active.signal.aborted || !(error instanceof Refusal) || error.code !== "denied") throw error;
+    throw deny(core, active, { outcome: "deny", reason: error.message, by });
+  }
+}
+
+async function consult({ call, session, policy, signal }: ActiveCall, asked: GateRequest) {
+  const mode = stricter(session?.mode ?? policy.mode ?? defaultMode, policy.mode);
+  const action = { ...asked, tool: call.tool ?? null, caller: call.caller.id, session: session?.id ?? null, mode };
+  const rules = session ? [allowlistRule("session", session), ...policy.rules] : policy.rules;
+  return { action, verdict: refuseIfUnattended(await unlessAborted(combine(rules)(action), signal), mode) };
+}
+
+async function ask(core: Core, active: ActiveCall, action: Action, verdict: Verdict): Promise<void> {
+  const question = {
+    caller: action.caller,
+    session: action.session,
+    action: action.tool ?? action.operation,
+    reason: verdict.reason,
+    destructive: verdict.destructive ?? false,
+    detail: core.journal.redact(detailOf(action)),
+  };
+  let approval = "";
+  const answer = await core.approvals.ask(question, active.signal, (waiting) => {
+    approval = waiting.id;
+    decide(core, active, action, verdict, { approval });
+    core.log.info({ ...active.subject, approval }, "a call waits for approval: run `fumehood approvals`");
+    core.emit({ type: "approval", approval: waiting });
+  });
+  if (answer.decision === "timeout") {
+    const reason = `${verdict.reason} No operator approved it within ${core.settings.approval_timeout_ms} ms.`;
+    throw deny(core, active, { outcome: "deny", reason, by: "timeout" }, { approval }, "approval_timeout");
+  }
+  const reason = answer.decision === "allow" ? "The operator allowed it." : "The operator denied this call.";
+  const details = { approval, answer_request_id: answer.call.requestId };
+  decide(core, active, action, { outcome: answer.decision, reason, by: answer.call.caller.id }, details);
+}
+
+function decide(core: Core, active: ActiveCall, action: Action, verdict: Verdict, more: object = {}): void {
+  const { operation, mode, effects } = action;
+  const details = { operation, mode, effects, ...more, ...auditedArguments(action) };
+  if (verdict.outcome === "deny") throw deny(core, active, verdict, details);
+  const record = { type: "decision", ...active.subject, ...verdict, ...details };
+  // A rollback has no effects, and is allowed even when the audit log cannot be written.
+  if (effects.length === 0) core.journal.write(record);
+  else core.journal.insist(record);
+  core.emit({ type: "decision", outcome: verdict.outcome });
+}
+
+function deny(
+  core: Core,
+  active: ActiveCall,
+  verdict: Verdict,
+  details = {},
+  code: Refusal["code"] = "denied",
+): Refusal {
+  core.journal.write({ type: "decision", ...active.subject, ...verdict, ...details });
+  core.emit({ type: "decision", outcome: "deny" });
+  return core.journal.accounted(new Refusal(code, `${verdict.reason} ${doNotRetry}`));
+}

@@ -1,0 +1,73 @@
+import type { Mode } from "../contract/session.js";
+import type { PolicySettings } from "../host/settings/governance.js";
+import { allowlistRule } from "./allowlist.js";
+import type { Budget } from "./budget.js";
+import { modeRule } from "./mode.js";
+import { loadPolicyModule } from "./modules.js";
+import { pathRule, type Root, resolveRoots } from "./path-scope.js";
+import { confirmPatternRule, denyPatternRule, irreversibleRule } from "./patterns.js";
+import { shellRule } from "./shell/screen.js";
+import type { Allowlists, Policy } from "./types.js";
+import { type ListedHost, parseHosts, urlRule } from "./url/guard.js";
+
+/** All that the operator has decided about one key. */
+export interface KeyPolicy {
+  mode: Mode | undefined;
+  lists: Allowlists;
+  roots: Root[];
+  hosts: ListedHost[];
+  /** In the order in which the gate consults them. */
+  rules: Policy[];
+  budget: Budget;
+  budgetPeriodSeconds: number | undefined;
+  sessionBudget: Budget;
+  callsPerMinute: number | undefined;
+}
+
+const defaultSessionCalls = 200;
+
+/**
+ * Turns settings into policy. A key's own setting replaces the shared one, except that prohibitions add up.
+ *
+ * @example
+ * const policy = await compileKeyPolicy(settings, settings.keys.ci ?? {}, (error) => log.error(error));
+ */
+export async function compileKeyPolicy(
+  shared: PolicySettings,
+  own: PolicySettings,
+  onModuleError: (error: unknown) => void,
+): Promise<KeyPolicy> {
+  const either = <Name extends keyof PolicySettings>(name: Name) => own[name] ?? shared[name];
+  const both = (name: "deny_programs" | "deny_patterns" | "confirm_patterns" | "policy_modules") => [
+    ...new Set([...(shared[name] ?? []), ...(own[name] ?? [])]),
+  ];
+  const lists = {
+    tools: either("allowed_tools") ?? null,
+    languages: either("allowed_languages") ?? null,
+    profiles: either("allowed_profiles") ?? null,
+  };
+  const roots = resolveRoots(either("input_roots") ?? []);
+  const hosts = parseHosts(either("url_hosts") ?? []);
+  const modules = await Promise.all(both("policy_modules").map((file) => loadPolicyModule(file, onModuleError)));
+  return {
+    mode: either("mode"),
+    lists,
+    roots,
+    hosts,
+    rules: [
+      allowlistRule("key", lists),
+      pathRule(roots),
+      shellRule({ strict: either("shell_screen") === "strict", programs: both("deny_programs") }),
+      urlRule(hosts),
+      denyPatternRule(both("deny_patterns")),
+      irreversibleRule,
+      confirmPatternRule(both("confirm_patterns")),
+      ...modules,
+      modeRule,
+    ],
+    budget: either("key_budget") ?? {},
+    budgetPeriodSeconds: either("key_budget_period_s"),
+    sessionBudget: { runs: defaultSessionCalls, ...shared.session_budget, ...own.session_budget },
+    callsPerMinute: either("rate_limit"),
+  };
+}

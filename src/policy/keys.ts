@@ -1,0 +1,95 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { Logger } from "pino";
+import { Refusal } from "../contract/errors.js";
+import type { Caller } from "../engine/types.js";
+import { SettingsError } from "../host/settings/error.js";
+import { hasKeys, type PolicySettings } from "../host/settings/governance.js";
+import type { Settings } from "../host/settings/settings.js";
+import type { SessionStore } from "../sessions/types.js";
+import { compileKeyPolicy, type KeyPolicy } from "./key-policy.js";
+import { ensureOperatorKey } from "./operator-key.js";
+import { createRateLimit } from "./rate.js";
+
+export interface Keyring {
+  operatorKey: string;
+  /** The ids of all who may call. */
+  ids: string[];
+  authenticate(key: string | undefined, store: Pick<SessionStore, "findByToken">): Caller;
+  /** A caller that has no key, such as the program that embeds the engine, has the shared policy. */
+  policyOf(caller: Pick<Caller, "id">): KeyPolicy;
+  /** Counts a call against the key's rate, and throws `busy` beyond it. */
+  pace(caller: Caller): void;
+}
+
+/**
+ * Reads the keys and compiles each one's policy.
+ *
+ * @example
+ * const caller = (await openKeyring(settings, log)).authenticate(bearer, store);
+ */
+export async function openKeyring(settings: Settings, log: Logger): Promise<Keyring> {
+  const operatorKey = ensureOperatorKey(settings);
+  const holders = holdersOf(settings, operatorKey);
+  const ids = [...holders.map(({ caller }) => caller.id), ...(hasKeys(settings) ? [] : ["anonymous"])];
+  const compile = (own: PolicySettings, prefix: string) =>
+    compileKeyPolicy(settings, own, (err) => log.error({ err }, "a policy module failed")).catch((error: Error) => {
+      throw new SettingsError(prefix + error.message);
+    });
+  const shared = await compile({}, "");
+  const named = new Map<string, KeyPolicy>();
+  for (const [name, own] of Object.entries(settings.keys)) named.set(name, await compile(own, `keys.${name}.`));
+  const policyOf: Keyring["policyOf"] = ({ id }) => named.get(id) ?? shared;
+  const rates = new Map<string, () => number>();
+
+  const authenticate: Keyring["authenticate"] = (key, store) => {
+    if (key === undefined) {
+      if (!hasKeys(settings)) return { id: "anonymous" };
+      throw new Refusal("unauthorized", "This service needs a key. Send it as Authorization: Bearer KEY.");
+    }
+    // Digests are of one length, and all are compared, so the time taken says nothing about any key.
+    const digest = digestOf(key);
+    const [holder] = holders.filter((known) => timingSafeEqual(known.digest, digest));
+    if (holder) return { ...holder.caller };
+    // A token is worth no more than the key that made it: taking that key away revokes it.
+    const session = store.findByToken(key);
+    if (session && ids.includes(session.owner)) return { id: session.owner, session: session.id };
+    const hint = hasKeys(settings) ? "" : " This service has no API keys, so a call needs none.";
+    throw new Refusal("unauthorized", `The key is unknown, or its session has ended.${hint}`);
+  };
+
+  function pace(caller: Caller): void {
+    const { callsPerMinute } = policyOf(caller);
+    if (callsPerMinute === undefined) return;
+    const take = rates.get(caller.id) ?? createRateLimit(callsPerMinute);
+    rates.set(caller.id, take);
+    const wait = take();
+    if (wait === 0) return;
+    const message = `This key may make ${callsPerMinute} calls a minute. Try again in ${wait} s.`;
+    throw new Refusal("busy", message, { retryAfterSeconds: wait });
+  }
+
+  return { operatorKey, ids, authenticate, policyOf, pace };
+}
+
+function holdersOf(settings: Settings, operatorKey: string): { caller: Caller; digest: Buffer }[] {
+  const reserved = Object.keys(settings.keys).find((name) =>
+    /^(operator|anonymous|cli|mcp|key_[0-9a-f]{12})$/.test(name),
+  );
+  if (reserved) throw new SettingsError(`keys.${reserved}: that name is reserved. Choose another.`);
+  const holders = [
+    { key: operatorKey, setting: "operator_key", caller: { id: "operator", operator: true } },
+    ...Object.entries(settings.keys).map(([id, { key }]) => ({ key, setting: `keys.${id}.key`, caller: { id } })),
+    ...[...new Set(settings.api_keys)].map((key) => {
+      return { key, setting: "api_keys", caller: { id: `key_${digestOf(key).toString("hex", 0, 6)}` } };
+    }),
+  ];
+  for (const holder of holders) {
+    const first = holders.find(({ key }) => key === holder.key) ?? holder;
+    if (first !== holder) throw new SettingsError(`${holder.setting} repeats ${first.setting}. Give each its own key.`);
+  }
+  return holders.map(({ key, caller }) => ({ caller, digest: digestOf(key) }));
+}
+
+function digestOf(key: string): Buffer {
+  return createHash("sha256").update(`fumehood key ${key}`).digest();
+}

@@ -1,0 +1,54 @@
+import type { Input } from "../contract/run-request.js";
+import type { Core } from "../engine/core.js";
+import type { ActiveCall } from "../policy/active-calls.js";
+import { enforce } from "../policy/gate.js";
+import { openBeneath } from "../policy/path-scope.js";
+import { createFetcher, type Fetched } from "../policy/url/fetch.js";
+import type { ResolvedInput } from "./types.js";
+
+/**
+ * Opens inputs by path and fetches those by URL. The files stay open until `use` settles.
+ *
+ * @example
+ * await withInputs(core, active, request.inputs, (inputs) => core.runner.run({ id, request, inputs }));
+ */
+export async function withInputs<T>(
+  core: Core,
+  active: ActiveCall,
+  inputs: Input[],
+  use: (inputs: ResolvedInput[]) => Promise<T>,
+): Promise<T> {
+  const resolved: ResolvedInput[] = [];
+  const fetchUrl = fetcherFor(core, active);
+  const open = (path: string) => enforce(core, active, "path_scope", () => openBeneath(active.policy.roots, path));
+  try {
+    for (const input of inputs) {
+      const { name } = input;
+      if ("path" in input) resolved.push({ name, handle: await open(input.path) });
+      else resolved.push("url" in input ? { name, bytes: (await fetchUrl(input.url)).bytes } : input);
+      active.signal.throwIfAborted();
+    }
+    return await use(resolved);
+  } finally {
+    await Promise.allSettled(resolved.flatMap((input) => ("handle" in input ? [input.handle.close()] : [])));
+  }
+}
+
+/**
+ * Fetches a call's URLs under its key's URL guard.
+ *
+ * @example
+ * const { bytes } = await fetcherFor(core, active)(url);
+ */
+export function fetcherFor(core: Core, active: ActiveCall): (url: string) => Promise<Fetched> {
+  const { url_max_bytes: maxBytes, url_timeout_ms: timeoutMs } = core.settings;
+  const fetchUrl = createFetcher({ hosts: active.policy.hosts, maxBytes, timeoutMs, signal: active.signal });
+  return async (url) => {
+    const fetched = await enforce(core, active, "url_guard", () => fetchUrl(url));
+    core.journal.insist(
+      { type: "fetch", ...active.subject, url, content: fetched.bytes },
+      "what was fetched is withheld",
+    );
+    return fetched;
+  };
+}

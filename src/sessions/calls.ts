@@ -1,0 +1,79 @@
+import { subjectOf } from "../audit/journal.js";
+import { Refusal } from "../contract/errors.js";
+import { type SessionOptions, sessionSchema } from "../contract/session.js";
+import type { Core } from "../engine/core.js";
+import type { Caller, Sessions } from "../engine/types.js";
+import type { ActiveCall } from "../policy/active-calls.js";
+import { sessionFor } from "../policy/admit.js";
+import type { KeyPolicy } from "../policy/key-policy.js";
+import { defaultMode, stricter } from "../policy/mode.js";
+import { stops } from "../policy/stops.js";
+import { createFiles } from "./file-calls.js";
+import type { SessionPolicy } from "./types.js";
+
+/**
+ * Sessions as callers have them: each belongs to the key that made it.
+ *
+ * @example
+ * const { id, token } = await createSessions(core).create({ mode: "ask" }, call);
+ */
+export function createSessions(core: Core): Sessions {
+  const { store, journal, keyring, activeCalls } = core;
+
+  const create: Sessions["create"] = (options, call) =>
+    journal.guard(subjectOf(call), async () => {
+      if (core.phase === "closed") throw stops.draining();
+      keyring.pace(call.caller);
+      const { session, token } = store.create(sessionPolicyFor(options, call.caller, keyring.policyOf(call.caller)));
+      const { id, mode, tools, languages, profiles, budget, ttl_s } = session;
+      try {
+        journal.insist({ type: "session", ...subjectOf(call, id), mode, tools, languages, profiles, budget, ttl_s });
+      } catch (error) {
+        await store.end(id);
+        throw error;
+      }
+      return { ...sessionSchema.parse(session), token };
+    });
+
+  const abort: Sessions["abort"] = (id, call) =>
+    journal.guard(subjectOf(call, id), async () => {
+      sessionFor(core, id, call.caller);
+      // The calls stop first, so that they do even if the disk fails.
+      const stopped = activeCalls.stop((active) => isIn(id, active) && active.kind !== "look", stops.aborted);
+      store.update(id, () => ({ state: "aborted" }));
+      journal.write({ type: "abort", ...subjectOf(call, id), stopped: stopped.length });
+      await activeCalls.ended(stopped);
+      return sessionSchema.parse(store.get(id));
+    });
+
+  const end: Sessions["end"] = (id, call) =>
+    journal.guard(subjectOf(call, id), async () => {
+      const { spent } = sessionFor(core, id, call.caller);
+      const stopped = activeCalls.stop((active) => isIn(id, active), stops.ended);
+      await store.end(id);
+      journal.write({ type: "session_end", ...subjectOf(call, id), cause: "deleted", spent });
+      await activeCalls.ended(stopped);
+    });
+
+  const get: Sessions["get"] = (id, call) =>
+    journal.guard(subjectOf(call, id), async () => sessionSchema.parse(sessionFor(core, id, call.caller)));
+
+  return { create, get, abort, end, ...createFiles(core) };
+}
+
+function sessionPolicyFor(options: SessionOptions, caller: Caller, key: KeyPolicy): SessionPolicy {
+  if (caller.session) throw new Refusal("forbidden", "A session's token cannot make sessions. Use an API key.");
+  const mode = options.mode ?? key.mode ?? defaultMode;
+  if (stricter(mode, key.mode) !== mode) {
+    const message = `mode is ${mode}; this key allows nothing looser than ${key.mode}.`;
+    throw new Refusal("forbidden", message, { field: "mode" });
+  }
+  const { tools = null, languages = null, profiles = null, ttl_s } = options;
+  const chosen = Object.entries(options.budget ?? {}).filter(([, most]) => most !== undefined);
+  const budget = { ...key.sessionBudget, ...Object.fromEntries(chosen) };
+  return { owner: caller.id, mode, tools, languages, profiles, budget, ttl_s };
+}
+
+function isIn(id: string, active: ActiveCall): boolean {
+  return active.session?.id === id;
+}

@@ -1,0 +1,151 @@
+import { checkName } from "../contract/names.js";
+import type { Core } from "../engine/core.js";
+import type { Call, Sessions } from "../engine/types.js";
+import type { ActiveCall } from "../policy/active-calls.js";
+import { admit, isUndo } from "../policy/admit.js";
+import { describeWrite } from "../policy/describe.js";
+import { type GateRequest, gate, judge, permits } from "../policy/gate.js";
+import type { Effect } from "../policy/types.js";
+import type { Turn } from "./types.js";
+
+type Files = Omit<Sessions, "create" | "get" | "end" | "abort">;
+
+/** A change, worked out from the files as they are now, or the question that has to be answered before it can be. */
+type Plan<T> = (
+  active: ActiveCall,
+) => Promise<{ asked: GateRequest; apply(turn: Turn): Promise<T> } | { askOperator: () => Promise<void> }>;
+
+const listing: GateRequest = { operation: "list_files", effects: ["read"] };
+
+/**
+ * A session's files, behind the gate.
+ *
+ * @example
+ * await createFiles(core).writeFile(id, "notes.txt", bytes, call);
+ */
+export function createFiles(core: Core): Files {
+  const { store, journal } = core;
+  const fileIn = (id: string, name: string) => store.files(id).find((file) => file.name === name);
+
+  return {
+    listFiles: (id, call) =>
+      look(
+        core,
+        id,
+        call,
+        () => listing,
+        async () => store.files(id),
+      ),
+    history: (id, call) =>
+      look(
+        core,
+        id,
+        call,
+        () => listing,
+        async () => store.history(id),
+      ),
+    readFile: (id, name, call) =>
+      look(
+        core,
+        id,
+        call,
+        () => reading(checkName(name)),
+        () => store.read(id, name),
+      ),
+
+    readFiles: (id, pick, call) =>
+      look(
+        core,
+        id,
+        call,
+        () => listing,
+        async (active) => {
+          const files = [];
+          for (const { name } of await pick(store.files(id))) {
+            // A search must not show what a read of that file would be refused.
+            if (await permits(active, reading(name))) files.push({ name, bytes: await store.read(id, name) });
+          }
+          return files;
+        },
+      ),
+
+    writeFile: (id, givenName, content, call) =>
+      change(core, id, call, async (active) => {
+        const name = checkName(givenName);
+        // An edit that fails tells what the file holds, so it needs the right to read it.
+        if (typeof content === "function" && !(await permits(active, reading(name)))) {
+          const askOperator = await judge(core, active, reading(name));
+          if (askOperator) return { askOperator };
+        }
+        const bytes = typeof content === "function" ? content(await store.read(id, name)) : content;
+        const empties = bytes.length === 0 && Boolean(fileIn(id, name)?.size);
+        const asked: GateRequest = {
+          operation: "write_file",
+          effects: writing(empties),
+          file: describeWrite(name, bytes),
+        };
+        return { asked, apply: (turn) => turn.write(name, bytes) };
+      }),
+
+    deleteFile: (id, givenName, call) =>
+      change(core, id, call, async () => {
+        const name = checkName(givenName);
+        const exists = fileIn(id, name) !== undefined;
+        const asked: GateRequest = { operation: "delete_file", effects: writing(exists), file: { name } };
+        return { asked, apply: (turn) => turn.delete(name) };
+      }),
+
+    rollback: (id, before, call) =>
+      admit(core, call, { kind: "change", session: id, rollback: true }, async (active) => {
+        const effects: Effect[] = isUndo(call.caller, active.session) ? [] : ["write"];
+        await gate(core, active, { operation: "rollback", effects, before });
+        const files = await store.inTurn(id, active.signal, (turn) => turn.rollback(before));
+        journal.write({ type: "rollback", ...active.subject, before: before ?? null, files: files.length });
+        return files;
+      }),
+  };
+}
+
+function look<T>(
+  core: Core,
+  id: string,
+  call: Call,
+  asked: () => GateRequest,
+  read: (active: ActiveCall) => Promise<T>,
+) {
+  return admit(core, call, { kind: "look", session: id }, async (active) => {
+    if (call.tool) core.accounts.check(active);
+    await gate(core, active, asked());
+    if (call.tool) core.accounts.charge(active);
+    return read(active);
+  });
+}
+
+/** What is judged is what is done: no run comes between the two. The session goes on while an operator is asked. */
+function change<T>(core: Core, id: string, call: Call, plan: Plan<T>): Promise<T> {
+  return admit(core, call, { kind: "change", session: id }, async (active) => {
+    if (call.tool) core.accounts.check(active);
+    for (;;) {
+      const attempt = await core.store.inTurn(id, active.signal, async (turn) => {
+        const planned = await plan(active);
+        if ("askOperator" in planned) return { askOperator: planned.askOperator };
+        const { asked, apply } = planned;
+        const askOperator = await judge(core, active, asked);
+        if (askOperator) return { askOperator };
+        if (call.tool) core.accounts.charge(active);
+        return { done: await apply(turn) };
+      });
+      if (!attempt.askOperator) return attempt.done;
+      // The approval is remembered, so the next attempt passes, unless the files have changed what the call would do.
+      await attempt.askOperator();
+    }
+  });
+}
+
+function reading(name: string): GateRequest {
+  return { operation: "read_file", effects: ["read"], file: { name } };
+}
+
+function writing(irreversible: boolean): Effect[] {
+  return irreversible ? ["write", "mutate"] : ["write"];
+}
