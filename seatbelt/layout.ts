@@ -4,9 +4,6 @@ import type { Layout } from "../supervisor/launch-plan.js";
 /**
  * macOS cannot mount a private view, so a program sees host paths. Both arguments must be real paths, which is what
  * Seatbelt's rules match.
- *
- * @example
- * layoutOf("/state/runs/run_1", "/state/instances/a/kit").workspace; // "/state/runs/run_1/workspace"
  */
 export function layoutOf(directory: string, kit: string): Layout {
   return {
@@ -19,12 +16,7 @@ export function layoutOf(directory: string, kit: string): Layout {
   };
 }
 
-/**
- * The only places that a program can write.
- *
- * @example
- * const [workspace, home, tmp] = writableFolders(layoutOf(directory, kit));
- */
+/** The only places that a program can write. */
 export function writableFolders({ workspace, home, tmp }: Layout): string[] {
   return [workspace, home, tmp];
 }
@@ -32,9 +24,6 @@ export function writableFolders({ workspace, home, tmp }: Layout): string[] {
 /**
  * The name of a Mach service that does not exist, and that this run alone may look up. The kernel can be asked whether
  * a process may, so the name tells the run's processes from all others, whatever their parent, group or session.
- *
- * @example
- * markOf("/state/runs/run_1"); // "fumehood.run_1"
  */
 export function markOf(directory: string): string {
   return `fumehood.${basename(directory)}`;

@@ -11,12 +11,7 @@ export interface SeatbeltConfinement extends Omit<Confinement, "diskBytes" | "en
   links: string[];
 }
 
-/**
- * Plans one sandbox-exec. Throws on a path that no rule would match, since a denial that matches nothing is a hole.
- *
- * @example
- * const { file, args } = planLaunch({ readOnly: ["/usr/lib"], links: [], kit, directory, inputs: ["a.csv"], command });
- */
+/** Plans one sandbox-exec. Throws on a path that no rule would match, since a denial that matches nothing is a hole. */
 export function planLaunch({ readOnly, links, kit, directory, inputs, command }: SeatbeltConfinement): LaunchPlan {
   const layout = layoutOf(directory, kit);
   const readable = [...readOnly, kit, directory];

@@ -3,9 +3,6 @@
  * parses. A list is the parameters NAME_0, NAME_1 and so on, with their number in NAME_COUNT.
  *
  * Of two rules for one operation the later wins, and a rule for one operation outranks a rule for its `*` group.
- *
- * @example
- * spawn("/usr/bin/sandbox-exec", ["-p", profile, "-D", "MARK=fumehood.run_1", ...others, "--", ...command]);
  */
 export const profile = `(version 1)
 (deny default)

@@ -7,12 +7,7 @@ type Redactor = (line: string) => string;
 const redactors = Symbol("redactors");
 const maxWaitingBytes = 4 * 1024 * 1024;
 
-/**
- * The service's log: JSON lines on stderr, made readable on a terminal. Never give it code, inputs or keys.
- *
- * @example
- * createLogger(settings).info({ run: id }, "started");
- */
+/** The service's log: JSON lines on stderr, made readable on a terminal. Never give it code, inputs or keys. */
 export function createLogger(settings: Pick<Settings, "log_level" | "log_format">, stream?: DestinationStream): Logger {
   const chain: Redactor[] = [];
   const log = pino(
@@ -31,9 +26,6 @@ export function createLogger(settings: Pick<Settings, "log_level" | "log_format"
 /**
  * Passes every later line of a log, and of its children, through `redact`. The line is JSON text.
  * A logger that `createLogger` did not make is its owner's to redact.
- *
- * @example
- * redactLog(log, (line) => line.replaceAll(operatorKey, "[redacted]"));
  */
 export function redactLog(log: Logger, redact: Redactor): void {
   (log as Logger & { [redactors]?: Redactor[] })[redactors]?.push(redact);

@@ -32,12 +32,7 @@ export interface Subject {
 /** Strangers must not be able to rotate the history away by knocking. */
 const strangersPerMinute = 1000;
 
-/**
- * Opens the audit log, and keeps known secrets out of it and out of `log`.
- *
- * @example
- * openJournal(settings, log).insist({ type: "decision", ...subjectOf(call), outcome: "allow" });
- */
+/** Opens the audit log, and keeps known secrets out of it and out of `log`. */
 export function openJournal(settings: Settings, log: Logger): Journal {
   const redact = createRedactor(secretsOf(settings, process.env));
   redactLog(log, (line) => redactJson(line, redact));
@@ -90,12 +85,7 @@ export function openJournal(settings: Settings, log: Logger): Journal {
   return { ...audit, redact, insist, guard, accounted, recordRefusal };
 }
 
-/**
- * Who made a call, and in which session.
- *
- * @example
- * journal.write({ type: "abort", ...subjectOf(call, sessionId) });
- */
+/** Who made a call, and in which session. */
 export function subjectOf({ caller, requestId, tool }: Call, session = caller.session, run?: string): Subject {
   return { request_id: requestId, caller: caller.id, session, run, tool };
 }

@@ -9,13 +9,7 @@ import { origin } from "./record.js";
 import { makeRoom } from "./rotate.js";
 import type { AuditEvent, AuditLog, AuditOptions } from "./types.js";
 
-/**
- * Opens the log in a folder, or starts one. It does not throw: a log that cannot be written has a `problem`.
- *
- * @example
- * const audit = openAuditLog({ dir: "state/audit" });
- * if (!audit.write({ type: "decision", outcome: "allow" })) throw new Error(String(audit.problem()));
- */
+/** Opens the log in a folder, or starts one. It does not throw: a log that cannot be written has a `problem`. */
 export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: AuditOptions): AuditLog {
   const lock = createLock(join(dir, ".lock"));
   let logEnd: LogEnd | undefined;
@@ -116,12 +110,7 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
   return { write, problem, read: (filter = {}) => lastRecords(dir, filter), close };
 }
 
-/**
- * Where a state directory's log is, and how large it may grow.
- *
- * @example
- * const audit = openAuditLog({ ...auditPlace(settings), redact });
- */
+/** Where a state directory's log is, and how large it may grow. */
 export function auditPlace(settings: { state_dir: string; audit_max_mb: number }): AuditOptions {
   return { dir: join(settings.state_dir, "audit"), maxBytes: settings.audit_max_mb * 2 ** 20 };
 }

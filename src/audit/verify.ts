@@ -33,9 +33,6 @@ const maxListed = 100;
 /**
  * Checks every record against its hash and its predecessor, and both ends of the chain. It changes nothing,
  * and is safe while the log is written.
- *
- * @example
- * const { ok, problems } = verifyAuditLog("state/audit");
  */
 export function verifyAuditLog(dir: string, anchor?: Link): Verdict {
   // The head is read first, so records that arrive meanwhile can only put the log ahead of it.

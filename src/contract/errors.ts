@@ -27,12 +27,7 @@ export const refusalSchema = z.object({
 
 export type RefusalBody = z.infer<typeof refusalSchema>;
 
-/**
- * A call that was turned down before any program started.
- *
- * @example
- * throw new Refusal("invalid_request", "cwd must be a folder inside the workspace.", { field: "cwd" });
- */
+/** A call that was turned down before any program started. */
 export class Refusal extends Error {
   override readonly name = "Refusal";
   readonly code: RefusalCode;

@@ -16,12 +16,7 @@ export const inputSchema = z.strictObject({
   url: z.string().min(1).optional().describe("A URL on a host that the operator lists. The service fetches it."),
 });
 
-/**
- * Checks one input's name, and decodes its content.
- *
- * @example
- * toInput({ name: "a.txt", content: "aGk=", encoding: "base64" }, "inputs[0]");
- */
+/** Checks one input's name, and decodes its content. */
 export function toInput(input: z.infer<typeof inputSchema>, field: string): Input {
   const { content, path, url, encoding } = input;
   const name = checkName(input.name, `${field}.name`);
@@ -34,12 +29,7 @@ export function toInput(input: z.infer<typeof inputSchema>, field: string): Inpu
   return { name, bytes: decode(content ?? "", `${field}.content`) };
 }
 
-/**
- * Decodes base64, in either alphabet, wrapped or not. Unlike `Buffer.from`, it refuses what is not base64.
- *
- * @example
- * decodeBase64("aGk=", "files.a"); // <Buffer 68 69>
- */
+/** Decodes base64, in either alphabet, wrapped or not. Unlike `Buffer.from`, it refuses what is not base64. */
 export function decodeBase64(text: string, field: string): Buffer {
   const bytes = decodeCanonical(text);
   if (bytes) return bytes;

@@ -4,12 +4,7 @@ import { quote } from "./text.js";
 /** What every file system that we run on can hold. */
 export const nameBounds = { bytes: 1024, partBytes: 255, depth: 64 } as const;
 
-/**
- * Why a name cannot be a file inside the workspace, or null when it can.
- *
- * @example
- * nameProblem("../x"); // 'has a ".." part, and must stay inside the workspace'
- */
+/** Why a name cannot be a file inside the workspace, or null when it can. */
 export function nameProblem(name: string): string | null {
   if (name === "") return "is empty";
   if (Buffer.byteLength(name) > nameBounds.bytes) return `is longer than ${nameBounds.bytes} bytes`;
@@ -26,12 +21,7 @@ export function nameProblem(name: string): string | null {
   return null;
 }
 
-/**
- * Returns the name without any leading `./`, or throws a Refusal that names `field`.
- *
- * @example
- * checkName("./data/sales.csv", "inputs[0].name"); // "data/sales.csv"
- */
+/** Returns the name without any leading `./`, or throws a Refusal that names `field`. */
 export function checkName(name: string, field = "name"): string {
   const plain = name.startsWith("./") ? name.slice(2) : name;
   const problem = nameProblem(plain);
@@ -39,12 +29,7 @@ export function checkName(name: string, field = "name"): string {
   return plain;
 }
 
-/**
- * Refuses checked names that cannot exist together: one given twice, or a file where another needs a folder.
- *
- * @example
- * checkNames(["a", "a/b"], (index) => `inputs[${index}].name`); // throws
- */
+/** Refuses checked names that cannot exist together: one given twice, or a file where another needs a folder. */
 export function checkNames(names: readonly string[], fieldOf: (index: number) => string = () => "name"): void {
   const files = new Set<string>();
   const folders = new Set<string>();
@@ -61,12 +46,7 @@ export function checkNames(names: readonly string[], fieldOf: (index: number) =>
   });
 }
 
-/**
- * The folders that a name lies in, outermost first.
- *
- * @example
- * foldersOf("a/b/c.txt"); // ["a", "a/b"]
- */
+/** The folders that a name lies in, outermost first. */
 export function foldersOf(name: string): string[] {
   const folders = [];
   for (let slash = name.indexOf("/"); slash !== -1; slash = name.indexOf("/", slash + 1)) {

@@ -1,9 +1,4 @@
-/**
- * The known name that a mistaken one most likely meant.
- *
- * @example
- * nearest("timeout", ["timeout_ms", "cpu_ms"]); // "timeout_ms"
- */
+/** The known name that a mistaken one most likely meant. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
   const wanted = fold(word.slice(0, 64));
   const scored = known.map((name) => {

@@ -6,12 +6,7 @@ import { clip, quote } from "./text.js";
 
 type Issue = z.core.$ZodIssue;
 
-/**
- * Validates a value, or throws an `invalid_request` Refusal that names the field. A null optional field is absent.
- *
- * @example
- * const options = parseWith(sessionOptionsSchema, await readJson(c));
- */
+/** Validates a value, or throws an `invalid_request` Refusal that names the field. A null optional field is absent. */
 export function parseWith<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const parsed = schema.safeParse(dropNulls(schema, value), { reportInput: true });
   if (parsed.success) return parsed.data;

@@ -53,12 +53,7 @@ export interface RequestExtras {
   stdin?: Uint8Array;
 }
 
-/**
- * Turns what a caller sent into the one request type, or throws a Refusal that names the field.
- *
- * @example
- * const request = parseRequest({ code: "print(1)" }, { inputs: [{ name: "a.csv", bytes }] });
- */
+/** Turns what a caller sent into the one request type, or throws a Refusal that names the field. */
 export function parseRequest(value: unknown, extras: RequestExtras = {}): RunRequest {
   const body = parseWith(requestSchema, value);
   const { code, command, profile, session, args = [], env = {}, limits = {} } = body;
@@ -73,22 +68,12 @@ export function parseRequest(value: unknown, extras: RequestExtras = {}): RunReq
   return { code, command, language, profile, inputs, args, stdin, env, cwd, limits, session };
 }
 
-/**
- * The language that a name stands for, in any of its spellings.
- *
- * @example
- * languageNamed("JavaScript"); // "node"
- */
+/** The language that a name stands for, in any of its spellings. */
 export function languageNamed(name: string): Language | undefined {
   return languages.find((language) => spellings[language].includes(name.trim().toLowerCase()));
 }
 
-/**
- * The language that a file's extension implies.
- *
- * @example
- * languageOfFile("build.mjs"); // "node"
- */
+/** The language that a file's extension implies. */
 export function languageOfFile(name: string): Language | undefined {
   const extension = /\.(\w+)$/.exec(name)?.[1] ?? "";
   return languageNamed(extension.replace(/^[cm]js$/i, "js"));

@@ -2,12 +2,7 @@ import { z } from "zod";
 
 type Schema = z.core.$ZodType;
 
-/**
- * A schema without the wrappers that make it optional, give it a default or transform it.
- *
- * @example
- * unwrap(z.int().optional()) instanceof z.ZodNumber; // true
- */
+/** A schema without the wrappers that make it optional, give it a default or transform it. */
 export function unwrap(schema: Schema): Schema {
   const { def } = (schema as z.core.$ZodTypes)._zod;
   if ("innerType" in def) return unwrap(def.innerType);
@@ -15,24 +10,14 @@ export function unwrap(schema: Schema): Schema {
   return schema;
 }
 
-/**
- * The field names that a schema knows at a path.
- *
- * @example
- * fieldsAt(requestSchema, ["inputs", 0]); // ["name", "content", …]
- */
+/** The field names that a schema knows at a path. */
 export function fieldsAt(schema: Schema, path: readonly PropertyKey[]): string[] {
   const found = path.reduce<Schema | undefined>((parent, key) => parent && childOf(parent, key), schema);
   const inner = found && unwrap(found);
   return inner instanceof z.ZodObject ? Object.keys(inner.shape) : [];
 }
 
-/**
- * A copy of a value without the optional fields that are null. Parts that the schema leaves open stay as they are.
- *
- * @example
- * dropNulls(requestSchema, { code: "1", stdin: null }); // { code: "1" }
- */
+/** A copy of a value without the optional fields that are null. Parts that the schema leaves open stay as they are. */
 export function dropNulls(schema: Schema, value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   const inner = unwrap(schema);
@@ -50,12 +35,7 @@ export function dropNulls(schema: Schema, value: unknown): unknown {
   return Object.fromEntries(kept);
 }
 
-/**
- * The schema of a field, an item or a record's value.
- *
- * @example
- * childOf(requestSchema, "limits");
- */
+/** The schema of a field, an item or a record's value. */
 export function childOf(schema: Schema, key: PropertyKey): Schema | undefined {
   const inner = unwrap(schema);
   if (inner instanceof z.ZodObject) return Object.hasOwn(inner.shape, key) ? inner.shape[String(key)] : undefined;

@@ -5,14 +5,7 @@ const secretPart = /SECRET|TOKENS?(_|$)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AP
 const harmless = /^PWD$|(^|_)(MAX|NUM)_(\w+_)?TOKENS$/;
 const urlWithPassword = /^[a-z][\w+.-]*:\/\/[^\s/:@]*:[^\s/@]+@/i;
 
-/**
- * Whether a variable looks as if it holds a secret: by its name, or by a password in a URL.
- *
- * @example
- * looksSecret("OPENAI_API_KEY"); // true
- * looksSecret("KEYBOARD_LAYOUT"); // false
- * looksSecret("DATABASE_URL", "postgres://app:hunter2@db/app"); // true
- */
+/** Whether a variable looks as if it holds a secret: by its name, or by a password in a URL. */
 export function looksSecret(name: string, value = ""): boolean {
   const words = name
     .replace(/([a-z])([A-Z])/g, "$1_$2")
@@ -21,12 +14,7 @@ export function looksSecret(name: string, value = ""): boolean {
   return urlWithPassword.test(value) || (!harmless.test(words) && (secretWord.test(words) || secretPart.test(words)));
 }
 
-/**
- * The secret-looking variables of an environment that hold a value.
- *
- * @example
- * secretVariables({ PATH: "/bin", GITHUB_TOKEN: "abc" }); // [{ name: "GITHUB_TOKEN", value: "abc" }]
- */
+/** The secret-looking variables of an environment that hold a value. */
 export function secretVariables(env: Environment): { name: string; value: string }[] {
   return Object.entries(env).flatMap(([name, value]) => (value && looksSecret(name, value) ? [{ name, value }] : []));
 }

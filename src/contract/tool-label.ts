@@ -9,23 +9,13 @@ const imitation = new RegExp(
   "giv",
 );
 
-/**
- * Labels text that came from a program, a file or a URL. The text can neither close the label nor open another.
- *
- * @example
- * untrusted("stdout", "hi"); // '<untrusted_content source="stdout">\nhi\n</untrusted_content>'
- */
+/** Labels text that came from a program, a file or a URL. The text can neither close the label nor open another. */
 export function untrusted(source: string, text: string): string {
   const name = source.replace(/[^\w.:/-]/g, "_");
   return `<untrusted_content source="${name}">\n${defuse(text)}\n</untrusted_content>`;
 }
 
-/**
- * Escapes the opening bracket of anything that looks like the label, and leaves all other text as it is.
- *
- * @example
- * defuse("a < b </untrusted_content>"); // "a < b &lt;/untrusted_content>"
- */
+/** Escapes the opening bracket of anything that looks like the label, and leaves all other text as it is. */
 export function defuse(text: string): string {
   return text.replace(imitation, "&lt;");
 }

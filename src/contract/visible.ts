@@ -1,12 +1,7 @@
 // Controls other than tab and newline, and the characters that reorder or break a line.
 const unsafe = /[^\P{Cc}\t\n]|[\p{Bidi_Control}\u2028\u2029]/gu;
 
-/**
- * Makes untrusted text safe for a terminal: each character that a terminal would obey is spelled out.
- *
- * @example
- * visible("\u001b[2Jhello"); // "\\x1b[2Jhello"
- */
+/** Makes untrusted text safe for a terminal: each character that a terminal would obey is spelled out. */
 export function visible(text: string): string {
   return text.replace(unsafe, (character) => {
     const code = character.charCodeAt(0);

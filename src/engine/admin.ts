@@ -7,12 +7,7 @@ import { flushToDisk } from "../store/files.js";
 import type { Core } from "./core.js";
 import type { Admin, Call, Caller } from "./types.js";
 
-/**
- * What the operator can see and do.
- *
- * @example
- * await createAdmin(core).setKillSwitch(true, { caller: operator });
- */
+/** What the operator can see and do. */
 export function createAdmin(core: Core): Admin {
   const { journal, activeCalls, approvals, killSwitch } = core;
   const asOperator = (call: Call, work: () => Promise<void>) =>
@@ -48,12 +43,7 @@ export function createAdmin(core: Core): Admin {
   };
 }
 
-/**
- * Acts on the kill switch's position, and records it. Returns the calls that it stopped.
- *
- * @example
- * obeyKillSwitch(core, subjectOf(call));
- */
+/** Acts on the kill switch's position, and records it. Returns the calls that it stopped. */
 export function obeyKillSwitch(
   { killSwitch, activeCalls, journal, log }: Core,
   subject: Partial<Subject>,
@@ -65,12 +55,7 @@ export function obeyKillSwitch(
   return stopped;
 }
 
-/**
- * Cancels a run for its own key, its session's token or the operator. To others it does not exist.
- *
- * @example
- * await cancel(core, "run_…", { caller });
- */
+/** Cancels a run for its own key, its session's token or the operator. To others it does not exist. */
 export function cancel({ journal, activeCalls }: Core, runId: string, call: Call): Promise<void> {
   return journal.guard(subjectOf(call, call.caller.session, runId), async () => {
     const stopped = activeCalls.stop(

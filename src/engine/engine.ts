@@ -24,14 +24,7 @@ import type { Engine, EngineEvent } from "./types.js";
 
 export type RunnerFactory = (settings: Settings, log: Logger) => Promise<Runner>;
 
-/**
- * Starts the runner, and puts the gate, the budgets and the audit log in front of it.
- *
- * @example
- * const engine = await createEngine(settings, log);
- * const result = await engine.execute(request, { caller: engine.authenticate(key) });
- * await engine.close();
- */
+/** Starts the runner, and puts the gate, the budgets and the audit log in front of it. */
 export async function createEngine(
   settings: Settings,
   log: Logger,

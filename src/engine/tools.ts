@@ -5,12 +5,7 @@ import { fetcherFor } from "../run/inputs.js";
 import type { Core } from "./core.js";
 import type { Caller, ToolGate } from "./types.js";
 
-/**
- * What the tools need of the gate, beyond runs and files.
- *
- * @example
- * createToolGate(core).allows({ name: "run_bash", profile: "bash" }, caller);
- */
+/** What the tools need of the gate, beyond runs and files. */
 export function createToolGate(core: Core): ToolGate {
   const listsOf = (caller: Caller, sessionId = caller.session) => [
     core.keyring.policyOf(caller).lists,

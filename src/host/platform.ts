@@ -15,12 +15,7 @@ export interface Platform {
   findTools(sandboxUid: number | null): Promise<{ bwrap: BwrapHost | null }>;
 }
 
-/**
- * Seatbelt on macOS, bubblewrap on Linux. Elsewhere `findTools` throws, so nothing runs.
- *
- * @example
- * platformOf("darwin").backend; // "seatbelt"
- */
+/** Seatbelt on macOS, bubblewrap on Linux. Elsewhere `findTools` throws, so nothing runs. */
 export function platformOf(name: NodeJS.Platform): Platform {
   if (name === "darwin") return { backend: "seatbelt", layoutOf, findTools: findSeatbelt };
   return {

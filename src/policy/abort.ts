@@ -1,9 +1,4 @@
-/**
- * Waits for a promise, but rejects with the signal's reason as soon as that is aborted.
- *
- * @example
- * const verdict = await unlessAborted(policy(action), signal);
- */
+/** Waits for a promise, but rejects with the signal's reason as soon as that is aborted. */
 export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const stop = () => reject(signal.reason);

@@ -28,9 +28,6 @@ interface Account extends Ledger {
 /**
  * The budgets of keys and sessions. A call is charged before it starts, and the most that a run could use is held
  * until it ends, so calls at once cannot spend the same remainder.
- *
- * @example
- * const { allowance, settle } = await accounts.reserve(active, { cpu_ms: 60_000, output_bytes: 262_144 });
  */
 export function createAccounts({ state_dir, prices }: Settings, store: SessionStore, log: Logger) {
   const keys = new Map<string, Account>();

@@ -23,12 +23,7 @@ export type ActiveCalls = ReturnType<typeof createActiveCalls>;
 
 const recentRuns = 100;
 
-/**
- * The calls under way, so that each can be listed, stopped and waited for.
- *
- * @example
- * activeCalls.stop((active) => active.session?.id === id, refusal);
- */
+/** The calls under way, so that each can be listed, stopped and waited for. */
 export function createActiveCalls() {
   const live = new Map<ActiveCall, Promise<void>>();
   const recent: RunSummary[] = [];

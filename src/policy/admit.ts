@@ -14,12 +14,7 @@ interface Admission {
   rollback?: boolean;
 }
 
-/**
- * Lets a call in, or refuses it. While `work` goes on the call can be stopped, and any refusal is recorded.
- *
- * @example
- * await admit(core, call, { kind: "look", session: id }, async (active) => core.store.files(id));
- */
+/** Lets a call in, or refuses it. While `work` goes on the call can be stopped, and any refusal is recorded. */
 export function admit<T>(core: Core, call: Call, admission: Admission, work: (active: ActiveCall) => Promise<T>) {
   const { runId, rollback } = admission;
   // A token's calls are in its session whether or not they name it, or they would escape its lists and budget.
@@ -52,12 +47,7 @@ export function admit<T>(core: Core, call: Call, admission: Admission, work: (ac
   });
 }
 
-/**
- * A session, for the key that made it, its own token, or the operator. To other keys it does not exist.
- *
- * @example
- * const { state } = sessionFor(core, id, call.caller);
- */
+/** A session, for the key that made it, its own token, or the operator. To other keys it does not exist. */
 export function sessionFor({ store }: Pick<Core, "store">, id: string, caller: Caller): Session {
   if (caller.session !== undefined && caller.session !== id) {
     throw new Refusal("forbidden", "This token is good for its own session alone.", { field: "session" });
@@ -70,9 +60,6 @@ export function sessionFor({ store }: Pick<Core, "store">, id: string, caller: C
 /**
  * Whether a rollback is a person's undo, which nothing may hold up. For the token of a session that is still at work,
  * it is one more way to write.
- *
- * @example
- * isUndo({ id: "ada" }, session); // true
  */
 export function isUndo(caller: Caller, session: Session | undefined): boolean {
   return caller.session === undefined || session?.state === "aborted";

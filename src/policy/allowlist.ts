@@ -19,12 +19,7 @@ const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> =
 
 const grantsOfUrlInput = ["execute", "fetch_url"];
 
-/**
- * Denies what the lists of a key or a session leave out.
- *
- * @example
- * allowlistRule("session", { tools: ["python_report"], languages: null, profiles: null });
- */
+/** Denies what the lists of a key or a session leave out. */
 export function allowlistRule(holder: "key" | "session", lists: Allowlists): Policy {
   const check = (kind: keyof Allowlists, anyOf: string[]) => {
     const list = lists[kind];
@@ -45,23 +40,13 @@ export function allowlistRule(holder: "key" | "session", lists: Allowlists): Pol
   };
 }
 
-/**
- * Whether the lists leave room for a tool, and for the profile that it runs on.
- *
- * @example
- * listsAllow(lists, "run_bash", { name: "bash", language: "bash" });
- */
+/** Whether the lists leave room for a tool, and for the profile that it runs on. */
 export function listsAllow(lists: Allowlists, tool: string, profile?: { name: string; language: string }): boolean {
   const has = (list: string[] | null, name: string | undefined) => !list || name === undefined || list.includes(name);
   return has(lists.tools, tool) && has(lists.languages, profile?.language) && has(lists.profiles, profile?.name);
 }
 
-/**
- * Whether the lists let a run take inputs by URL.
- *
- * @example
- * allowsUrlInputs({ tools: ["python_report"], languages: null, profiles: null }); // false
- */
+/** Whether the lists let a run take inputs by URL. */
 export function allowsUrlInputs(lists: Allowlists): boolean {
   return grantsOfUrlInput.some((name) => listsAllow(lists, name));
 }

@@ -8,12 +8,7 @@ export type Approvals = ReturnType<typeof createApprovals>;
 export type Question = Omit<Approval, "id" | "created_at" | "expires_at">;
 export type Answer = { decision: "allow" | "deny"; call: Call } | { decision: "timeout" };
 
-/**
- * The calls that wait for an operator.
- *
- * @example
- * const { decision } = await approvals.ask(question, signal, (approval) => show(approval));
- */
+/** The calls that wait for an operator. */
 export function createApprovals(timeoutMs: number) {
   const waiting = new Map<string, { approval: Approval; settle: (answer: Answer) => void }>();
 

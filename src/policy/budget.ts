@@ -15,12 +15,7 @@ export const nothing: Spending = { runs: 0, cpu_ms: 0, output_bytes: 0, cost: 0 
 
 const measures = ["runs", "cpu_ms", "output_bytes", "cost"] as const;
 
-/**
- * `a` plus `b` times `sign`.
- *
- * @example
- * add(spent, priceOfCall(prices), -1); // a refund
- */
+/** `a` plus `b` times `sign`. */
 export function add(a: Spending, b: Spending, sign: 1 | -1 = 1): Spending {
   const sum = { ...a };
   // Rounded, so that ten calls at 0.1 cost exactly 1.
@@ -28,43 +23,23 @@ export function add(a: Spending, b: Spending, sign: 1 | -1 = 1): Spending {
   return sum;
 }
 
-/**
- * What is charged before a call starts.
- *
- * @example
- * priceOfCall({ run: 0.01 }); // { runs: 1, cpu_ms: 0, output_bytes: 0, cost: 0.01 }
- */
+/** What is charged before a call starts. */
 export function priceOfCall(prices: Prices): Spending {
   return { ...nothing, runs: 1, cost: prices.run ?? 0 };
 }
 
-/**
- * What is charged when a run has ended. CPU time that was not measured counts as the wall time.
- *
- * @example
- * add(spent, priceOfResult(result, prices));
- */
+/** What is charged when a run has ended. CPU time that was not measured counts as the wall time. */
 export function priceOfResult({ usage, stdout, stderr, result }: RunResult, prices: Prices): Spending {
   const bytes = Buffer.byteLength(stdout) + Buffer.byteLength(stderr) + Buffer.byteLength(result ?? "");
   return priced(usage.cpu_ms ?? usage.wall_ms ?? 0, bytes, prices);
 }
 
-/**
- * What a run would be charged if it used all of its allowance.
- *
- * @example
- * worstCase({ cpu_ms: 1000, output_bytes: 500 }, {}); // { runs: 0, cpu_ms: 1000, output_bytes: 1000, cost: 0 }
- */
+/** What a run would be charged if it used all of its allowance. */
 export function worstCase({ cpu_ms, output_bytes }: Allowance, prices: Prices): Spending {
   return priced(cpu_ms, 2 * output_bytes, prices);
 }
 
-/**
- * The first measure that is used up, or that `charge` would take past the budget.
- *
- * @example
- * exhausted({ runs: 2 }, { ...nothing, runs: 2 }, priceOfCall({})); // "runs"
- */
+/** The first measure that is used up, or that `charge` would take past the budget. */
 export function exhausted(budget: Budget, spent: Spending, charge: Spending): keyof Spending | undefined {
   const after = add(spent, charge);
   return measures.find((measure) => {
@@ -73,12 +48,7 @@ export function exhausted(budget: Budget, spent: Spending, charge: Spending): ke
   });
 }
 
-/**
- * Narrows an allowance to what a budget has left.
- *
- * @example
- * narrow({ cpu_ms: 60_000, output_bytes: 1000 }, { cpu_ms: 500 }, nothing, {}).cpu_ms; // 500
- */
+/** Narrows an allowance to what a budget has left. */
 export function narrow(allowance: Allowance, budget: Budget, spent: Spending, prices: Prices): Allowance {
   const left = (measure: keyof Spending) => Math.max(0, (budget[measure] ?? Number.POSITIVE_INFINITY) - spent[measure]);
   const cpu_ms = Math.min(allowance.cpu_ms, left("cpu_ms"));

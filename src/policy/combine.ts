@@ -3,9 +3,6 @@ import type { Action, Policy, Verdict } from "./types.js";
 /**
  * One policy out of many: deny beats ask, and ask beats allow. Of equals the first gives the reason. Nothing is asked
  * after a denial, and a policy that throws denies.
- *
- * @example
- * const verdict = await combine([allowlistRule("key", lists), modeRule])(action);
  */
 export function combine(policies: Policy[]): (action: Action) => Promise<Verdict> {
   return async (action) => {

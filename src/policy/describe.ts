@@ -5,12 +5,7 @@ import type { Action, RunArguments } from "./types.js";
 const shownCharacters = 256 * 1024;
 const previewBytes = 2048;
 
-/**
- * A digest of everything that a call would do. An approval is remembered under it.
- *
- * @example
- * session.approvals.includes(fingerprint(action));
- */
+/** A digest of everything that a call would do. An approval is remembered under it. */
 export function fingerprint({ operation, effects, run, file, url, before }: Action): string {
   const exact = run && {
     ...run,
@@ -22,9 +17,6 @@ export function fingerprint({ operation, effects, run, file, url, before }: Acti
 
 /**
  * What a person must read to judge a call. Arguments, variables and inputs change what code does, so they are in it.
- *
- * @example
- * detailOf({ ...action, operation: "delete_file", file: { name: "report.md" } }); // "report.md"
  */
 export function detailOf({ run, file, url, before }: Action): string {
   if (run) return [run.code && shorten(run.code), shorten(surroundings(run).join("\n"))].filter(Boolean).join("\n\n");
@@ -32,12 +24,7 @@ export function detailOf({ run, file, url, before }: Action): string {
   return file.size ? `${file.name} (${file.size} bytes)\n\n${file.preview ?? ""}` : file.name;
 }
 
-/**
- * A call's arguments for the audit log. The values of variables are left out: callers pass their secrets that way.
- *
- * @example
- * audit.write({ type: "decision", ...auditedArguments(action) });
- */
+/** A call's arguments for the audit log. The values of variables are left out: callers pass their secrets that way. */
 export function auditedArguments({ run, file, url }: Action): object {
   // Such a URL is refused, but the refusal is recorded.
   const bare = (text: string | undefined) => text?.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1[redacted]@");
@@ -45,12 +32,7 @@ export function auditedArguments({ run, file, url }: Action): object {
   return { ...run, env: Object.keys(run.env), inputs: run.inputs.map((input) => ({ ...input, url: bare(input.url) })) };
 }
 
-/**
- * Describes the bytes that a call would write.
- *
- * @example
- * describeWrite("notes.txt", Buffer.from("hi")).size; // 2
- */
+/** Describes the bytes that a call would write. */
 export function describeWrite(name: string, bytes: Uint8Array): NonNullable<Action["file"]> {
   return { name, size: bytes.length, sha256: sha256(bytes), preview: previewOf(bytes) };
 }

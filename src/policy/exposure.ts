@@ -16,9 +16,6 @@ export interface ExposedProfile {
 /**
  * One sentence for each way in which the profiles or input roots would hand a secret to a program. Start-up refuses
  * any. It only reads the file system.
- *
- * @example
- * findExposures(settings, runner.profiles.values()); // ["input_roots: /home/ada would expose /home/ada/.ssh. …"]
  */
 export function findExposures(
   settings: Pick<GovernanceSettings, "input_roots" | "keys"> & { state_dir: string },
@@ -49,22 +46,12 @@ export function findExposures(
   ];
 }
 
-/**
- * Whether a path is a folder or lies beneath it. Both are absolute and normal.
- *
- * @example
- * isWithin("/srv/data-old", "/srv/data"); // false
- */
+/** Whether a path is a folder or lies beneath it. Both are absolute and normal. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-/**
- * Resolves the links in as much of a path as exists.
- *
- * @example
- * realPath("/tmp/not-yet"); // "/private/tmp/not-yet" on macOS
- */
+/** Resolves the links in as much of a path as exists. */
 export function realPath(path: string): string {
   try {
     return realpathSync.native(path);

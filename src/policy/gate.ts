@@ -15,9 +15,6 @@ const doNotRetry = "Do not retry this, or try another way to the same end, witho
 
 /**
  * Returns once a call is allowed, which may take an operator's answer. Every decision is on record before it counts.
- *
- * @example
- * await gate(core, active, { operation: "read_file", effects: ["read"], file: { name } });
  */
 export async function gate(core: Core, active: ActiveCall, asked: GateRequest): Promise<void> {
   const askOperator = await judge(core, active, asked);
@@ -27,9 +24,6 @@ export async function gate(core: Core, active: ActiveCall, asked: GateRequest): 
 /**
  * The gate in two steps, for a caller that holds a lock which it should not wait under. Returns nothing when the call
  * is allowed, and otherwise the function that waits for approval.
- *
- * @example
- * const askOperator = await judge(core, active, asked);
  */
 export async function judge(
   core: Core,
@@ -53,20 +47,12 @@ export async function judge(
 
 /**
  * Whether the rules allow one part of a call that has passed the gate as a whole. It asks nobody and records nothing.
- *
- * @example
- * if (await permits(active, { operation: "read_file", effects: ["read"], file: { name } })) search(name);
  */
 export async function permits(active: ActiveCall, asked: GateRequest): Promise<boolean> {
   return (await consult(active, asked)).verdict.outcome === "allow";
 }
 
-/**
- * Does a step that has the last word on a hard rule, such as opening a path. Its denial counts as the gate's.
- *
- * @example
- * const handle = await enforce(core, active, "path_scope", () => openBeneath(roots, path));
- */
+/** Does a step that has the last word on a hard rule, such as opening a path. Its denial counts as the gate's. */
 export async function enforce<T>(core: Core, active: ActiveCall, by: string, step: () => Promise<T>): Promise<T> {
   try {
     return await step();

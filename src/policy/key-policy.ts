@@ -26,12 +26,7 @@ export interface KeyPolicy {
 
 const defaultSessionCalls = 200;
 
-/**
- * Turns settings into policy. A key's own setting replaces the shared one, except that prohibitions add up.
- *
- * @example
- * const policy = await compileKeyPolicy(settings, settings.keys.ci ?? {}, (error) => log.error(error));
- */
+/** Turns settings into policy. A key's own setting replaces the shared one, except that prohibitions add up. */
 export async function compileKeyPolicy(
   shared: PolicySettings,
   own: PolicySettings,

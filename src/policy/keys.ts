@@ -21,12 +21,7 @@ export interface Keyring {
   pace(caller: Caller): void;
 }
 
-/**
- * Reads the keys and compiles each one's policy.
- *
- * @example
- * const caller = (await openKeyring(settings, log)).authenticate(bearer, store);
- */
+/** Reads the keys and compiles each one's policy. */
 export async function openKeyring(settings: Settings, log: Logger): Promise<Keyring> {
   const operatorKey = ensureOperatorKey(settings);
   const holders = holdersOf(settings, operatorKey);

@@ -8,9 +8,6 @@ const pollMs = 200;
 /**
  * The switch is engaged while `<state-dir>/kill-switch` exists. So it survives a restart, and binds every process that
  * uses the directory. `onChange` hears of changes made elsewhere.
- *
- * @example
- * const killSwitch = openKillSwitch(settings.state_dir, (engaged) => engaged && stopEverything());
  */
 export function openKillSwitch(stateDir: string, onChange: (engaged: boolean) => void) {
   const path = join(stateDir, "kill-switch");

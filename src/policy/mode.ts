@@ -16,35 +16,20 @@ const wording: Record<Effect, string> = {
   mutate: "is irreversible",
 };
 
-/**
- * Judges a call by its side effects.
- *
- * @example
- * modeRule({ ...action, mode: "ask", effects: ["write"] }).outcome; // "ask"
- */
+/** Judges a call by its side effects. */
 export function modeRule({ mode, effects }: Action): Verdict {
   const asked = asksFor[mode].find((effect) => effects.includes(effect));
   if (asked) return { outcome: "ask", reason: `This call ${wording[asked]}, and the mode is ${mode}.`, by: "mode" };
   return { outcome: "allow", reason: `The mode ${mode} allows ${effects.join(" and ") || "an undo"}.`, by: "mode" };
 }
 
-/**
- * Nobody is there to answer in `unattended`, so what would be asked is refused.
- *
- * @example
- * refuseIfUnattended({ outcome: "ask", reason: "It deletes a file." }, "unattended").outcome; // "deny"
- */
+/** Nobody is there to answer in `unattended`, so what would be asked is refused. */
 export function refuseIfUnattended(verdict: Verdict, mode: Mode): Verdict {
   if (verdict.outcome !== "ask" || mode !== "unattended") return verdict;
   return { ...verdict, outcome: "deny", reason: `${verdict.reason} That needs approval, and the mode is unattended.` };
 }
 
-/**
- * The mode that asks more. No ceiling leaves the mode as it is.
- *
- * @example
- * stricter("unattended", "ask"); // "ask"
- */
+/** The mode that asks more. No ceiling leaves the mode as it is. */
 export function stricter(mode: Mode, ceiling: Mode | undefined): Mode {
   return ceiling !== undefined && modes.indexOf(ceiling) < modes.indexOf(mode) ? ceiling : mode;
 }

@@ -7,12 +7,7 @@ const answerSchema = z
   .object({ outcome: z.enum(["allow", "ask", "deny"]), reason: z.string().min(1), destructive: z.boolean().optional() })
   .nullish();
 
-/**
- * Loads an operator's policy. A module that throws, stalls or answers nonsense denies the call.
- *
- * @example
- * const policy = await loadPolicyModule("./no-weekends.mjs", (error) => log.error(error));
- */
+/** Loads an operator's policy. A module that throws, stalls or answers nonsense denies the call. */
 export async function loadPolicyModule(
   file: string,
   onError: (error: unknown) => void,

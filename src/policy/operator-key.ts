@@ -7,32 +7,17 @@ import { hasCode, readIfPresent } from "../store/files.js";
 
 type KeySettings = Pick<Settings, "state_dir" | "operator_key">;
 
-/**
- * Where the operator key is kept, unless a setting gives it.
- *
- * @example
- * operatorKeyPath("/var/lib/fumehood"); // "/var/lib/fumehood/operator.key"
- */
+/** Where the operator key is kept, unless a setting gives it. */
 export function operatorKeyPath(stateDir: string): string {
   return join(stateDir, "operator.key");
 }
 
-/**
- * The operator key, if it is set or a service has made one.
- *
- * @example
- * const headers = { authorization: `Bearer ${readOperatorKey(settings)}` };
- */
+/** The operator key, if it is set or a service has made one. */
 export function readOperatorKey(settings: KeySettings): string | undefined {
   return settings.operator_key ?? readIfPresent(operatorKeyPath(settings.state_dir))?.trim();
 }
 
-/**
- * The operator key, made if there is none.
- *
- * @example
- * const key = ensureOperatorKey(settings);
- */
+/** The operator key, made if there is none. */
 export function ensureOperatorKey(settings: KeySettings): string {
   if (settings.operator_key) return settings.operator_key;
   const path = operatorKeyPath(settings.state_dir);

@@ -17,12 +17,7 @@ const longestPath = 4096;
 // macOS: fail if any part of the path is a link. Node has no name for it.
 const O_NOFOLLOW_ANY = 0x2000_0000;
 
-/**
- * Pins the operator's roots. Throws for one that is not a folder.
- *
- * @example
- * const roots = resolveRoots(["/srv/data"]);
- */
+/** Pins the operator's roots. Throws for one that is not a folder. */
 export function resolveRoots(folders: string[]): Root[] {
   return folders.map((folder) => {
     const real = realPath(folder);
@@ -36,9 +31,6 @@ export function resolveRoots(folders: string[]): Root[] {
 /**
  * Denies inputs by `path` that are plainly outside the roots, so that nobody is asked about them. `openBeneath` has
  * the last word.
- *
- * @example
- * pathRule(resolveRoots(["/srv/data"]));
  */
 export function pathRule(roots: Root[]): Policy {
   return ({ run }) => {
@@ -50,9 +42,6 @@ export function pathRule(roots: Root[]): Policy {
 /**
  * Opens a regular file beneath a root. What is checked is the file that was opened, so no link or swap gets round it.
  * A relative path starts at the first root. The caller closes the handle.
- *
- * @example
- * const handle = await openBeneath(roots, "/srv/data/sales.csv");
  */
 export async function openBeneath(roots: Root[], path: string): Promise<FileHandle> {
   const inside = (real: string) => roots.some((root) => isWithin(real, root.real));

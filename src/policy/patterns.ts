@@ -1,11 +1,6 @@
 import type { Action, Policy, Verdict } from "./types.js";
 
-/**
- * Denies a call whose text matches one of the operator's patterns.
- *
- * @example
- * denyPatternRule(["\\bDROP TABLE\\b"]);
- */
+/** Denies a call whose text matches one of the operator's patterns. */
 export function denyPatternRule(patterns: string[]): Policy {
   return matching(patterns, (pattern) => ({
     outcome: "deny",
@@ -14,12 +9,7 @@ export function denyPatternRule(patterns: string[]): Policy {
   }));
 }
 
-/**
- * Asks about a call whose text matches one of the operator's patterns.
- *
- * @example
- * confirmPatternRule(["\\bterraform destroy\\b"]);
- */
+/** Asks about a call whose text matches one of the operator's patterns. */
 export function confirmPatternRule(patterns: string[]): Policy {
   return matching(patterns, (pattern) => ({
     outcome: "ask",
@@ -29,12 +19,7 @@ export function confirmPatternRule(patterns: string[]): Policy {
   }));
 }
 
-/**
- * Asks, in every mode, before a file is deleted or emptied, or a push is forced.
- *
- * @example
- * irreversibleRule({ ...action, operation: "delete_file", effects: ["write", "mutate"] })?.destructive; // true
- */
+/** Asks, in every mode, before a file is deleted or emptied, or a push is forced. */
 export function irreversibleRule({ effects, operation }: Action): Verdict | undefined {
   if (!effects.includes("mutate")) return undefined;
   const asked =

@@ -1,9 +1,5 @@
 /**
  * A token bucket that holds a minute's worth. Each call takes one and gives 0, or gives the seconds until there is one.
- *
- * @example
- * const take = createRateLimit(60);
- * if (take() > 0) throw new Refusal("busy", "Slow down.");
  */
 export function createRateLimit(perMinute: number, now: () => number = () => performance.now()): () => number {
   let tokens = perMinute;

@@ -8,12 +8,7 @@ const shortestSecret = 6;
 // Session tokens are stored hashed, and another process may have made the operator key, so both are known by shape.
 const ownSecrets = [sessionTokenPattern.source, "fho_[0-9a-f]{48}"];
 
-/**
- * The values that must stay out of logs and audit records: the keys, and what secret-looking variables hold.
- *
- * @example
- * const redact = createRedactor(secretsOf(settings, process.env));
- */
+/** The values that must stay out of logs and audit records: the keys, and what secret-looking variables hold. */
 export function secretsOf(
   settings: Pick<GovernanceSettings, "api_keys" | "keys" | "operator_key">,
   env: Record<string, string | undefined>,
@@ -29,9 +24,6 @@ export function secretsOf(
 /**
  * Makes a function that replaces secrets in a text, also where JSON or a URL has escaped them. It knows no
  * loose pattern, such as "any password in a URL": a caller could hide code from the audit log inside one.
- *
- * @example
- * createRedactor(["hunter22"])("the key is hunter22"); // "the key is [redacted]"
  */
 export function createRedactor(secrets: string[]): (text: string) => string {
   const spellings = secrets
@@ -43,12 +35,7 @@ export function createRedactor(secrets: string[]): (text: string) => string {
   return (text) => text.replace(known, "[redacted]");
 }
 
-/**
- * Redacts the strings in a line of JSON, and leaves its numbers and syntax alone.
- *
- * @example
- * redactJson('{"size":123456,"pin":"123456"}', createRedactor(["123456"])); // '{"size":123456,"pin":"[redacted]"}'
- */
+/** Redacts the strings in a line of JSON, and leaves its numbers and syntax alone. */
 export function redactJson(line: string, redact: (text: string) => string): string {
   if (redact(line) === line) return line;
   return line.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, (text) => JSON.stringify(redact(JSON.parse(text))));

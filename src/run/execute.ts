@@ -23,12 +23,7 @@ interface Run {
   limits: Limits;
 }
 
-/**
- * The life of a run.
- *
- * @example
- * const result = await execute(core, request, { caller });
- */
+/** The life of a run. */
 export function execute(core: Core, request: RunRequest, call: Call): Promise<RunResult> {
   const runId = core.runner.newRunId();
   return admit(core, call, { kind: "run", session: request.session, runId }, async (active) => {

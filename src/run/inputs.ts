@@ -6,12 +6,7 @@ import { openBeneath } from "../policy/path-scope.js";
 import { createFetcher, type Fetched } from "../policy/url/fetch.js";
 import type { ResolvedInput } from "./types.js";
 
-/**
- * Opens inputs by path and fetches those by URL. The files stay open until `use` settles.
- *
- * @example
- * await withInputs(core, active, request.inputs, (inputs) => core.runner.run({ id, request, inputs }));
- */
+/** Opens inputs by path and fetches those by URL. The files stay open until `use` settles. */
 export async function withInputs<T>(
   core: Core,
   active: ActiveCall,
@@ -34,12 +29,7 @@ export async function withInputs<T>(
   }
 }
 
-/**
- * Fetches a call's URLs under its key's URL guard.
- *
- * @example
- * const { bytes } = await fetcherFor(core, active)(url);
- */
+/** Fetches a call's URLs under its key's URL guard. */
 export function fetcherFor(core: Core, active: ActiveCall): (url: string) => Promise<Fetched> {
   const { url_max_bytes: maxBytes, url_timeout_ms: timeoutMs } = core.settings;
   const fetchUrl = createFetcher({ hosts: active.policy.hosts, maxBytes, timeoutMs, signal: active.signal });

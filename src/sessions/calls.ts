@@ -11,12 +11,7 @@ import { stops } from "../policy/stops.js";
 import { createFiles } from "./file-calls.js";
 import type { SessionPolicy } from "./types.js";
 
-/**
- * Sessions as callers have them: each belongs to the key that made it.
- *
- * @example
- * const { id, token } = await createSessions(core).create({ mode: "ask" }, call);
- */
+/** Sessions as callers have them: each belongs to the key that made it. */
 export function createSessions(core: Core): Sessions {
   const { store, journal, keyring, activeCalls } = core;
 

@@ -17,12 +17,7 @@ type Plan<T> = (
 
 const listing: GateRequest = { operation: "list_files", effects: ["read"] };
 
-/**
- * A session's files, behind the gate.
- *
- * @example
- * await createFiles(core).writeFile(id, "notes.txt", bytes, call);
- */
+/** A session's files, behind the gate. */
 export function createFiles(core: Core): Files {
   const { store, journal } = core;
   const fileIn = (id: string, name: string) => store.files(id).find((file) => file.name === name);

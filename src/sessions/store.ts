@@ -23,13 +23,7 @@ const maxApprovals = 1000;
 /** Each waiting call holds its request in memory. */
 const maxWaiting = 256;
 
-/**
- * Opens the sessions in a state directory.
- *
- * @example
- * const store = openSessionStore(settings);
- * await store.inTurn(id, signal, (turn) => turn.write("notes.txt", bytes));
- */
+/** Opens the sessions in a state directory. */
 export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHooks = {}): SessionStore {
   const holder = newHolder();
   const onExpired = (session: Session) => hooks.onExpired?.(session);

@@ -1,12 +1,7 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 
-/**
- * Replaces a file so that a reader sees the old text or the new. Writers of one path must hold a lock.
- *
- * @example
- * lock.holding(() => replaceFile(path, JSON.stringify(state)));
- */
+/** Replaces a file so that a reader sees the old text or the new. Writers of one path must hold a lock. */
 export function replaceFile(path: string, text: string, { flush = false } = {}): void {
   const draft = `${path}.new`;
   try {

@@ -15,12 +15,7 @@ export interface Ledger {
   update(change: (spent: Spending) => Spending): void;
 }
 
-/**
- * What one key has spent, in `<state-dir>/spending/<key>.json`. A period starts with the first call after the last.
- *
- * @example
- * openLedger(settings.state_dir, "ci", 86_400).update((spent) => add(spent, charge));
- */
+/** What one key has spent, in `<state-dir>/spending/<key>.json`. A period starts with the first call after the last. */
 export function openLedger(stateDir: string, keyId: string, periodSeconds = Number.POSITIVE_INFINITY): Ledger {
   const dir = join(stateDir, "spending");
   const path = join(dir, `${encodeURIComponent(keyId)}.json`);

@@ -18,12 +18,7 @@ export interface Lock {
   release(): void;
 }
 
-/**
- * A lock between processes that outlives none of them. The parent of `dir` must exist.
- *
- * @example
- * createLock(join(stateDir, "counter.lock")).holding(() => replaceFile(counter, next()));
- */
+/** A lock between processes that outlives none of them. The parent of `dir` must exist. */
 export function createLock(dir: string, holder = newHolder()): Lock {
   const free = join(dir, "free");
   const mine = join(dir, holder);

@@ -11,13 +11,7 @@ interface Line {
   waiting: Set<() => void>;
 }
 
-/**
- * Lets a few tasks of each line run at once, and makes the others wait in order of arrival.
- *
- * @example
- * const inTurn = createTurns({ atOnce: 2, waiting: 16, busy: "Too many searches are waiting." });
- * await inTurn(() => search(), signal);
- */
+/** Lets a few tasks of each line run at once, and makes the others wait in order of arrival. */
 export function createTurns(options: { atOnce: number; waiting: number; busy: string }): Turns {
   const lines = new Map<string, Line>();
 

@@ -15,9 +15,6 @@ export interface MacosParts {
 
 /**
  * One waiter and one sandbox-exec for each run. Nothing is started ahead, since a profile is fixed when it is applied.
- *
- * @example
- * serve((config) => createMacosBackend(config));
  */
 export function createMacosBackend({ instance, launcher, runtimes }: Config, parts: MacosParts = {}): Backend {
   const kit = `${instance.home}/kit`;

@@ -12,13 +12,7 @@ const NOTES_BYTES = 64 * 1024;
 
 type StartWaiter = (mode: "run" | "sweep") => Waiter;
 
-/**
- * A Seatbelt sandbox seen from outside: a waiter, and beneath it a confined process that waits for one job.
- *
- * @example
- * const box = await Box.open(job, layout, startWaiter);
- * const { exit } = await box.run(job, onOutput).finally(() => box.dispose());
- */
+/** A Seatbelt sandbox seen from outside: a waiter, and beneath it a confined process that waits for one job. */
 export class Box implements Sandbox {
   readonly warm = false;
   /** Each sample starts a `ps`. */

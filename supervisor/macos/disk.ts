@@ -17,13 +17,7 @@ export interface FolderSize {
 
 type DiskLimits = Pick<JobLimits, "diskBytes" | "files">;
 
-/**
- * Measures a run's writable folders, which macOS cannot give a size.
- *
- * @example
- * const watch = new DiskWatch([workspace, home, tmp], [], limits);
- * await watch.scan(); // "free"
- */
+/** Measures a run's writable folders, which macOS cannot give a size. */
 export class DiskWatch {
   readonly #folders: string[];
   readonly #inputs: Set<bigint>;
@@ -94,9 +88,6 @@ export class DiskWatch {
 /**
  * A walk misses unreadable folders, deleted files that are still open, and extended attributes. The volume's free space
  * shows those, but also everyone else's writes, so it decides only when something is hidden or the volume is nearly full.
- *
- * @example
- * judgeDisk([{ bytes: 0, files: 1, hidden: false }], { before: 9e9, now: 9e9 }, limits); // "free"
  */
 export function judgeDisk(
   sizes: FolderSize[],

@@ -1,12 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-/**
- * Seatbelt matches real paths, and also checks each link that a lookup passes. A path that is gone is left out.
- *
- * @example
- * resolvePaths(["/etc/ssl"]); // { readOnly: ["/private/etc/ssl"], links: ["/etc"] }
- */
+/** Seatbelt matches real paths, and also checks each link that a lookup passes. A path that is gone is left out. */
 export function resolvePaths(paths: string[]): { readOnly: string[]; links: string[] } {
   const present = paths.filter((path) => existsSync(path));
   // Only the native call gives a name the case that it has on disk.

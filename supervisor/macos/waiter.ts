@@ -24,13 +24,7 @@ export type Ending =
   | { type: "killed" }
   | { type: "failed"; problem: string };
 
-/**
- * The supervisor's end of profiles/kit/site/_fumehood/waiter.py. The program cannot write to its reports.
- *
- * @example
- * const waiter = new Waiter([python, "waiter.py", "run"], briefing);
- * if ((await waiter.ready) !== null) waiter.go();
- */
+/** The supervisor's end of profiles/kit/site/_fumehood/waiter.py. The program cannot write to its reports. */
 export class Waiter {
   /** The pid of the confined process that waits for the job, or null if it never got that far. */
   readonly ready: Promise<number | null>;

@@ -1,13 +1,7 @@
 import pidusage from "pidusage";
 import type { Member } from "./waiter.js";
 
-/**
- * Adds up the memory, CPU time and threads of a run's processes, from samples.
- *
- * @example
- * const watchdog = await Watchdog.start(pid);
- * await watchdog.sample(await waiter.listMembers());
- */
+/** Adds up the memory, CPU time and threads of a run's processes, from samples. */
 export class Watchdog {
   peakBytes: number | null = null;
   peakThreads = 0;

@@ -16,12 +16,7 @@ export function cleanEnv(): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(others), ...runtimeEnv };
 }
 
-/**
- * Runs the bin. It resolves whatever the exit code.
- *
- * @example
- * const { stdout, exitCode } = await fumehood(["run", "report.py"], { cwd });
- */
+/** Runs the bin. It resolves whatever the exit code. */
 export function fumehood(args: string[], options: Pick<Options, "cwd" | "env" | "input" | "timeout"> = {}) {
   const env = { ...cleanEnv(), ...options.env };
   return execa(process.execPath, [bin, ...args], { ...options, env, extendEnv: false, reject: false });
@@ -29,11 +24,6 @@ export function fumehood(args: string[], options: Pick<Options, "cwd" | "env" | 
 
 /**
  * `fumehood serve` as a child process, on a free port. Its state directory is temporary unless `state_dir` is given.
- *
- * @example
- * const service = await spawnService({ drain_grace_ms: 1000 });
- * service.child.kill("SIGTERM");
- * expect((await service.child).exitCode).toBe(0);
  */
 export async function spawnService(given: SettingsInput = {}, env: Record<string, string> = {}) {
   const stateDir = given.state_dir ?? makeDir();

@@ -14,14 +14,7 @@ export const runtimeEnv = {
   FUMEHOOD_PYTHON: process.env.FUMEHOOD_PYTHON,
 };
 
-/**
- * A real service in this process, on a free port. Its state directory is temporary unless `state_dir` is given.
- *
- * @example
- * const service = await startService({ api_keys: ["key"] });
- * afterAll(() => service.close());
- * const { stdout } = await service.execute({ code: "print(1)" });
- */
+/** A real service in this process, on a free port. Its state directory is temporary unless `state_dir` is given. */
 export async function startService(given: SettingsInput = {}) {
   const stateDir = given.state_dir ?? makeDir();
   const settings = loadSettings({ flags: { port: 0, preload: [], ...given, state_dir: stateDir }, env: runtimeEnv });

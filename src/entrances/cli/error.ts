@@ -1,9 +1,4 @@
-/**
- * Ends a command with one line on stderr and no stack. The exit code 2 stands for a mistake in the command line.
- *
- * @example
- * throw new CliError("No request is waiting under that id.");
- */
+/** Ends a command with one line on stderr and no stack. The exit code 2 stands for a mistake in the command line. */
 export class CliError extends Error {
   override readonly name = "CliError";
   readonly exitCode: number;

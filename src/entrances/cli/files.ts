@@ -9,12 +9,7 @@ export interface NamedBytes {
   bytes: Uint8Array;
 }
 
-/**
- * Reads the paths of `--input`. A file goes by its own name; a folder's files go beneath its name, links left out.
- *
- * @example
- * readInputs(["data/sales.csv"]); // [{ name: "sales.csv", bytes }]
- */
+/** Reads the paths of `--input`. A file goes by its own name; a folder's files go beneath its name, links left out. */
 export function readInputs(paths: string[]): NamedBytes[] {
   const inputs: NamedBytes[] = [];
   const add = (path: string, name: string) => {
@@ -34,12 +29,7 @@ export function readInputs(paths: string[]): NamedBytes[] {
   return inputs;
 }
 
-/**
- * A file that the command line names, or a CliError that says why it cannot be read.
- *
- * @example
- * const bytes = readFile("report.py");
- */
+/** A file that the command line names, or a CliError that says why it cannot be read. */
 export function readFile(path: string): Buffer {
   try {
     return readFileSync(path);
@@ -50,9 +40,6 @@ export function readFile(path: string): Buffer {
 
 /**
  * Saves a program's file beneath `folder` and returns its path. A file of that name is replaced; no link is followed.
- *
- * @example
- * saveFile("out", { name: "charts/a.png", bytes }); // "out/charts/a.png"
  */
 export function saveFile(folder: string, { name, bytes }: NamedBytes): string {
   const path = join(folder, name);

@@ -17,12 +17,7 @@ const showResult =
   "for(a of r.artifacts??[])fs.writeFileSync(path.basename(a.name),a.content,a.encoding);" +
   "r.error?.message??r.stdout+r.stderr";
 
-/**
- * What `fumehood serve` prints once it listens.
- *
- * @example
- * process.stdout.write(greeting({ url, settings, problem: null }));
- */
+/** What `fumehood serve` prints once it listens. */
 export function greeting({ url, settings, problem, operatorKey, exampleDir }: Greeting): string {
   const folder = exampleDir ?? join(packageRoot, "examples", "sales");
   const keyed = hasKeys(settings);

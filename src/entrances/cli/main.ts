@@ -27,12 +27,7 @@ const commands = [
   addAuditCommands,
 ];
 
-/**
- * Runs the command line, and sets `process.exitCode`.
- *
- * @example
- * await main(process.argv);
- */
+/** Runs the command line, and sets `process.exitCode`. */
 export async function main(argv: string[]): Promise<void> {
   const program = new Command("fumehood")
     .description("Runs untrusted code for AI agents in a fresh sandbox with no network.")

@@ -7,9 +7,6 @@ import { saveFile } from "./files.js";
 /**
  * Saves each run's files for `fumehood mcp --out`, and tells the model where. A model chooses the names and nobody is
  * watching, so no file is ever replaced: a second chart.png becomes chart-2.png.
- *
- * @example
- * await serveStdio(engine, { stop, keepArtifacts: saveInto("/data/out") });
  */
 export function saveInto(folder: string): ToolContext["keepArtifacts"] {
   mkdirSync(folder, { recursive: true });

@@ -19,12 +19,7 @@ import { stopSignal } from "./stop.js";
 /** As `timeout`, `env` and `docker run` have it. */
 const couldNotRun = 125;
 
-/**
- * Does the work of `fumehood run`, and returns its exit code.
- *
- * @example
- * process.exitCode = await runOnce(command, "report.py", [], { out: "charts" });
- */
+/** Does the work of `fumehood run`, and returns its exit code. */
 export async function runOnce(command: Command, file: string, args: string[], options: RunOptions): Promise<number> {
   try {
     const request = await requestFromCommand(file, args, options);

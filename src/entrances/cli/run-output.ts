@@ -5,10 +5,6 @@ type Stream = "stdout" | "stderr";
 
 /**
  * Shows a program's output as it comes. Events stop at `output_bytes`, so `finish` adds the tail that the result kept.
- *
- * @example
- * const output = new LiveOutput();
- * output.finish(await engine.execute(request, { caller, onEvent: (event) => output.show(event) }));
  */
 export class LiveOutput {
   readonly #shown = { stdout: 0, stderr: 0 };

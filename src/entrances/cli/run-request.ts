@@ -17,12 +17,7 @@ export interface RunOptions {
   limit?: string[];
 }
 
-/**
- * The request that `fumehood run`'s command line stands for.
- *
- * @example
- * await requestFromCommand("report.py", [], { input: ["sales.csv"] });
- */
+/** The request that `fumehood run`'s command line stands for. */
 export async function requestFromCommand(file: string, args: string[], options: RunOptions): Promise<RunRequest> {
   if (file === "-" && options.stdin === "-") throw new CliError("Standard input can be the program or --stdin.", 2);
   const code = decodeText(await readFileOrStdin(file));

@@ -14,9 +14,6 @@ class SettingOption extends Option {
 
 /**
  * Gives a command `--config` and a flag for every setting, after its own options. Given `shown`, help lists only those.
- *
- * @example
- * withSettings(program.command("verify"), ["state_dir"]).action((_options, command) => verify(settingsOf(command)));
  */
 export function withSettings<C extends Command>(command: C, shown?: (keyof Settings)[]): C {
   const group = shown ? "Settings (`fumehood serve --help` has them all):" : "Settings:";
@@ -32,9 +29,6 @@ export function withSettings<C extends Command>(command: C, shown?: (keyof Setti
 
 /**
  * The settings of a command that `withSettings` prepared: its flags, the variables, the config file, then `defaults`.
- *
- * @example
- * const settings = settingsOf(command, { warm: false });
  */
 export function settingsOf(command: Command, defaults?: SettingsInput): Settings {
   const flags = command.options

@@ -1,9 +1,4 @@
-/**
- * Aborts at SIGTERM, SIGINT or SIGHUP, so that a command can finish in order. A second SIGTERM or SIGINT ends it.
- *
- * @example
- * await once(stopSignal(), "abort");
- */
+/** Aborts at SIGTERM, SIGINT or SIGHUP, so that a command can finish in order. A second SIGTERM or SIGINT ends it. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   let first: number | undefined;

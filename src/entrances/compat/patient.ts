@@ -13,9 +13,6 @@ const retryMs = 250;
 /**
  * `execute` for clients that send from hundreds of workers and give up at a 429. They wait here, in order, and only
  * enough go on to keep every slot fed, which leaves room in the queue for other callers.
- *
- * @example
- * const result = await createPatientExecute(engine)(request, call, 15_000);
  */
 export function createPatientExecute(engine: Engine): PatientExecute {
   const { concurrency } = engine.state();

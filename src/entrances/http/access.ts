@@ -5,12 +5,7 @@ import type { Call, Engine } from "../../engine/types.js";
 import { hasKeys } from "../../host/settings/governance.js";
 import type { Context, Route } from "./route.js";
 
-/**
- * Refuses what a web page elsewhere could make a browser send: a foreign Origin, or a name rebound to loopback.
- *
- * @example
- * checkOrigin({ host: "127.0.0.1:8700", origin: "https://example.com" }, false); // throws
- */
+/** Refuses what a web page elsewhere could make a browser send: a foreign Origin, or a name rebound to loopback. */
 export function checkOrigin({ host = "", origin }: IncomingHttpHeaders, keyed: boolean): void {
   if (!keyed && !isLoopback(host.replace(/:\d*$/, ""))) {
     const message = "With no API keys, the Host must be localhost or a loopback address. Set FUMEHOOD_API_KEYS.";
@@ -22,22 +17,12 @@ export function checkOrigin({ host = "", origin }: IncomingHttpHeaders, keyed: b
   }
 }
 
-/**
- * Whether a host name or address can only mean this machine.
- *
- * @example
- * isLoopback("127.0.0.1.example.com"); // false
- */
+/** Whether a host name or address can only mean this machine. */
 export function isLoopback(host: string): boolean {
   return /^(localhost|::1|\[::1\])$/i.test(host) || (host.startsWith("127.") && isIP(host) === 4);
 }
 
-/**
- * The call that a request makes, or a Refusal when its key is not good for `access`.
- *
- * @example
- * const call = authenticate(engine, c, "operator");
- */
+/** The call that a request makes, or a Refusal when its key is not good for `access`. */
 export function authenticate(
   engine: Engine,
   c: Context,

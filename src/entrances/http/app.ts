@@ -8,12 +8,7 @@ import { asRefusal, refusalResponse } from "./refusal.js";
 import type { Context, HttpEnv, Route } from "./route.js";
 import { allRoutes } from "./routes/index.js";
 
-/**
- * The HTTP entrance to an engine. Every request passes the Origin check, then its route's key check.
- *
- * @example
- * createApp(engine).fetch(request, { incoming, outgoing, exchange });
- */
+/** The HTTP entrance to an engine. Every request passes the Origin check, then its route's key check. */
 export function createApp(engine: Engine, routes: Route[] = allRoutes(engine)): Hono<HttpEnv> {
   const app = new Hono<HttpEnv>();
   const keyed = hasKeys(engine.settings);

@@ -9,12 +9,7 @@ const keepAliveMs = 10_000;
 /** Output that waits for a slow reader is kept in order for this many events. After that, each stream's is joined. */
 const maxWaiting = 256;
 
-/**
- * Answers with a run's events. Nothing is sent before the first, so a refusal is still a plain HTTP error.
- *
- * @example
- * return streamRun(c, (onEvent) => engine.execute(request, { ...call, onEvent }));
- */
+/** Answers with a run's events. Nothing is sent before the first, so a refusal is still a plain HTTP error. */
 export async function streamRun(
   c: Context,
   run: (onEvent: (event: RunEvent) => void) => Promise<RunResult>,
@@ -33,9 +28,6 @@ export async function streamRun(
 /**
  * Writes server-sent events without ever making the run wait. The runner reports at most `output_bytes` of a stream,
  * and that text, in a bounded number of events, is all that a slow reader costs.
- *
- * @example
- * new EventStream(outgoing).report({ type: "stdout", text: "hi\n" });
  */
 export class EventStream {
   readonly #outgoing: ServerResponse;

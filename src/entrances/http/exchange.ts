@@ -33,12 +33,7 @@ const lingerMs = 5000;
 
 const quietRoutes = new Set<unknown>(["/healthz", "/readyz", "/metrics", "/health", "/v1/ping"]);
 
-/**
- * Gives a request its id and signal, and sees that what it holds is released however it ends.
- *
- * @example
- * const exchange = beginExchange(incoming, outgoing, traffic);
- */
+/** Gives a request its id and signal, and sees that what it holds is released however it ends. */
 export function beginExchange(incoming: IncomingMessage, outgoing: ServerResponse, traffic: Traffic): Exchange {
   const began = performance.now();
   const id = requestId(incoming.headers["x-request-id"]);

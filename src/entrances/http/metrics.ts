@@ -10,9 +10,6 @@ const buckets = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5
 /**
  * An engine's metrics, in a registry of their own. Label values are the operator's profile names and fixed words, so
  * no caller can add a series. Each series starts at zero, because `rate()` misses a series' first step otherwise.
- *
- * @example
- * const text = await createMetrics(engine).metrics();
  */
 export function createMetrics(engine: Source): Registry {
   const registry = new Registry();

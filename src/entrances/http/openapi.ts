@@ -6,12 +6,7 @@ import { type Content, json, type Route } from "./route.js";
 type Json = Record<string, unknown>;
 type Direction = "input" | "output";
 
-/**
- * The route that describes the others, and itself.
- *
- * @example
- * const routes = [...others, openApiRoute(others)];
- */
+/** The route that describes the others, and itself. */
 export function openApiRoute(others: Route[]): Route {
   let document: Json | undefined;
   const route: Route = {

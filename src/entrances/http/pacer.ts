@@ -1,10 +1,6 @@
 /**
  * Node accepts one connection in each turn of its event loop. If a turn handled every request that is ready, an overload
  * would make turns long, and new connections (a health check's too) would wait for seconds. So a turn starts one.
- *
- * @example
- * const pace = createPacer();
- * createServer((request, response) => pace(() => handle(request, response)));
  */
 export function createPacer(): (start: () => void) => void {
   const waiting: (() => void)[] = [];

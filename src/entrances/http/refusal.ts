@@ -1,12 +1,7 @@
 import { httpStatusOf, Refusal } from "../../contract/errors.js";
 import type { Context } from "./route.js";
 
-/**
- * The contract's answer to a refusal.
- *
- * @example
- * return refusalResponse(new Refusal("not_found", "No such run."));
- */
+/** The contract's answer to a refusal. */
 export function refusalResponse(refusal: Refusal): Response {
   const headers: Record<string, string> = { "Content-Type": "application/json" };
   const retryAfter = refusal.retryAfterSeconds ?? (refusal.code === "busy" ? 1 : undefined);
@@ -15,12 +10,7 @@ export function refusalResponse(refusal: Refusal): Response {
   return new Response(JSON.stringify(refusal), { status: httpStatusOf[refusal.code], headers });
 }
 
-/**
- * What to tell a caller about an error. A fault of ours goes to the log, and the caller gets its request's id.
- *
- * @example
- * send("error", asRefusal(error, c));
- */
+/** What to tell a caller about an error. A fault of ours goes to the log, and the caller gets its request's id. */
 export function asRefusal(error: unknown, c: Context): Refusal {
   if (error instanceof Refusal) return error;
   const { id, traffic, signal } = c.env.exchange;

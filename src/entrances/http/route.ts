@@ -44,23 +44,10 @@ export type Route = Operation &
     | { access: "key" | "operator"; handle(c: Context, call: Call): Answer }
   );
 
-/**
- * Makes one topic's routes. It is called once for each app.
- *
- * @example
- * export const pingRoutes: RouteGroup = (engine) => [
- *   { id: "ping", method: "GET", path: "/ping", access: "key", summary: "Says who is calling.",
- *     responses: { 200: json("The caller.", z.string()) }, handle: (c, call) => c.json(call.caller.id) },
- * ];
- */
+/** Makes one topic's routes. It is called once for each app. */
 export type RouteGroup = (engine: Engine) => Route[];
 
-/**
- * Describes a JSON answer.
- *
- * @example
- * const responses = { 200: json("The result.", resultSchema) };
- */
+/** Describes a JSON answer. */
 export function json(description: string, schema: z.ZodType): { description: string; content: Content } {
   return { description, content: { "application/json": schema } };
 }

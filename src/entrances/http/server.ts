@@ -27,12 +27,7 @@ export interface HttpServer {
 /** How long answers get to leave once the last run has ended. */
 const flushMs = 5000;
 
-/**
- * Serves an engine on its settings' host and port.
- *
- * @example
- * const server = await startServer(engine);
- */
+/** Serves an engine on its settings' host and port. */
 export async function startServer(engine: Engine): Promise<HttpServer> {
   const { settings, log } = engine;
   checkBinding(settings);
@@ -60,12 +55,7 @@ export async function startServer(engine: Engine): Promise<HttpServer> {
   return { url: urlOf(server.address() as AddressInfo), drain, close };
 }
 
-/**
- * Refuses to serve beyond this machine with no keys.
- *
- * @example
- * checkBinding(loadSettings({ flags: { host: "0.0.0.0" } })); // throws
- */
+/** Refuses to serve beyond this machine with no keys. */
 export function checkBinding(settings: Settings): void {
   if (hasKeys(settings) || isLoopback(settings.host)) return;
   throw new SettingsError(

@@ -7,9 +7,6 @@ const hostUser = { id: "mcp-host", operator: true };
 /**
  * With no server there is no operator's route, so the gate's questions go to the host's user, by elicitation. A host
  * that cannot ask gets a denial at once. Returns a function that stops this.
- *
- * @example
- * const stopAsking = askThroughHost(engine, server);
  */
 export function askThroughHost(engine: Engine, server: Server): () => void {
   return engine.observe(async (event) => {

@@ -25,9 +25,6 @@ const rememberedCancellations = 1024;
 /**
  * Each POST gets a server of its own, so any instance can answer any request, also after a restart. The session id that
  * clients are given is stored nowhere. It only tells one client's request 1 from another's, for cancellation.
- *
- * @example
- * return createMcpOverHttp(engine).post(request, await request.json(), { caller, signal });
  */
 export function createMcpOverHttp(engine: Engine): McpOverHttp {
   const toolbox = createToolbox(engine);

@@ -26,9 +26,6 @@ const progressEveryMs = 1000;
 /**
  * An MCP server for any transport. The SDK aborts a call's signal on cancellation and when the transport closes, and
  * that kills the run. Import this lazily: the SDK is slow to load.
- *
- * @example
- * await createMcpServer(tools, log).connect(new StdioServerTransport());
  */
 export function createMcpServer(tools: McpTools, log: Logger, validator?: jsonSchemaValidator): Server {
   // The low-level server, because the list of tools depends on the caller and the arguments are checked by the tools.

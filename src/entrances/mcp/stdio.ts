@@ -12,12 +12,7 @@ import { wholeLines } from "./whole-lines.js";
 
 const caller = { id: "mcp" };
 
-/**
- * Serves one MCP host on standard input and output, in a session of its own, until the input ends or `stop` aborts.
- *
- * @example
- * await serveStdio(engine, { stop: stopSignal() });
- */
+/** Serves one MCP host on standard input and output, in a session of its own, until the input ends or `stop` aborts. */
 export async function serveStdio(
   engine: Engine,
   { stop, keepArtifacts }: { stop: AbortSignal } & Pick<ToolCall, "keepArtifacts">,

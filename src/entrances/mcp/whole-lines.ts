@@ -3,9 +3,6 @@ import { Transform } from "node:stream";
 /**
  * Holds chunks back until a line has ended, or is over `maxBytes`. The SDK copies all that it holds at each chunk, so
  * without this a message of 30 MB takes it many seconds.
- *
- * @example
- * new StdioServerTransport(process.stdin.pipe(wholeLines(2 ** 20)));
  */
 export function wholeLines(maxBytes: number): Transform {
   let held: Buffer[] = [];

@@ -11,12 +11,7 @@ const formats: { [Format in ToolFormat]: (mcp: ToolDefinition) => ToolDefinition
   anthropic: ({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }),
 };
 
-/**
- * A tool as one caller sees it, in the form that a model's API takes.
- *
- * @example
- * defineAs("openai", pythonReport, scope); // { type: "function", function: { name: "python_report", … } }
- */
+/** A tool as one caller sees it, in the form that a model's API takes. */
 export function defineAs<Format extends ToolFormat>(
   format: Format,
   tool: Tool,

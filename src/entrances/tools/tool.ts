@@ -40,12 +40,7 @@ export interface ToolContext extends ToolScope {
   keepArtifacts?: (result: RunResult) => Part[];
 }
 
-/**
- * Makes a tool whose `run` gets checked arguments.
- *
- * @example
- * defineTool({ name: "grep", title: "Search", schema, describe: () => "…", run: async ({ pattern }) => reply([]) });
- */
+/** Makes a tool whose `run` gets checked arguments. */
 export function defineTool<Schema extends z.ZodObject>(
   tool: Omit<Tool, "schema" | "run"> & {
     schema: Schema;
@@ -55,12 +50,7 @@ export function defineTool<Schema extends z.ZodObject>(
   return { ...tool, run: (args, context) => tool.run(parseWith(tool.schema, args), context) };
 }
 
-/**
- * The result of a call that succeeded.
- *
- * @example
- * reply(["2 files match.", { source: "files", text: "a.csv\nb.csv" }], { rest: "Narrow the pattern." });
- */
+/** The result of a call that succeeded. */
 export function reply(parts: Part[], { rest = "", image }: { rest?: string; image?: ToolContent } = {}): ToolResult {
   const text = compose(["Status: ok", ...parts], rest);
   return { content: [{ type: "text", text }, ...(image ? [image] : [])], isError: false };

@@ -32,12 +32,7 @@ export interface Toolbox {
   call(name: string, args: unknown, call: ToolCall): Promise<ToolResult>;
 }
 
-/**
- * The tools of one engine.
- *
- * @example
- * const result = await createToolbox(engine).call("python_report", { code: "6 * 7" }, { caller });
- */
+/** The tools of one engine. */
 export function createToolbox(engine: Engine): Toolbox {
   const matcher = createMatcher();
   return {

@@ -15,20 +15,12 @@ const engineProfile = /^(docker-default|containers-default|cri-containerd|crio-d
 /**
  * Why sandboxes do not start on this host, and what mends it: one line each, for a service that has found that they
  * do not. Empty when the cause is not a known one.
- *
- * @example
- * if (engine.state().problem) for (const hint of sandboxHints()) log.error(hint);
  */
 export function sandboxHints(): string[] {
   return diagnose(gatherFacts()).map(({ cause, fix }) => `${cause} To mend it: ${fix}`);
 }
 
-/**
- * Every known cause that fits the facts, so that one round of changes is enough.
- *
- * @example
- * diagnose(gatherFacts()); // [{ cause: "The container covers parts of /proc, …", fix: "--security-opt …" }]
- */
+/** Every known cause that fits the facts, so that one round of changes is enough. */
 export function diagnose(facts: HostFacts): Finding[] {
   const { platform, missing, manager, root, usernsSwitch, container } = facts;
   if (platform === "darwin") return [];

@@ -27,12 +27,7 @@ export interface HostFacts {
 
 const CAP_SYS_ADMIN = 21n;
 
-/**
- * Looks at this host. It changes nothing.
- *
- * @example
- * gatherFacts().container; // "docker"
- */
+/** Looks at this host. It changes nothing. */
 export function gatherFacts(): HostFacts {
   const status = read("/proc/self/status");
   const capabilities = BigInt(`0x${/^CapEff:\s*(\w+)/m.exec(status)?.[1] ?? 0}`);
@@ -55,12 +50,7 @@ export function gatherFacts(): HostFacts {
   };
 }
 
-/**
- * The mount points beneath /proc, but for those on folders that the kernel keeps empty for the purpose.
- *
- * @example
- * coveredProc(readFileSync("/proc/self/mountinfo", "utf8")); // ["/proc/kcore", "/proc/sys"]
- */
+/** The mount points beneath /proc, but for those on folders that the kernel keeps empty for the purpose. */
 export function coveredProc(mountinfo: string): string[] {
   return mountinfo
     .split("\n")

@@ -33,12 +33,7 @@ const enforced = {
   seatbelt: "Seatbelt: a deny-by-default profile with no network.",
 };
 
-/**
- * Says what a host enforces, what it lacks, and what mends it.
- *
- * @example
- * judge(await observe(settings)).ok; // true
- */
+/** Says what a host enforces, what it lacks, and what mends it. */
 export function judge(seen: Observation): Report {
   const { facts, state, profiles } = seen;
   const works = state.problem === null;

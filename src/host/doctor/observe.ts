@@ -30,12 +30,7 @@ const trialPrograms: Record<string, string> = {
   bash: "echo $((6 * 7))",
 };
 
-/**
- * Starts a runner of its own in a temporary state directory, so that a live service is left alone, and tries it.
- *
- * @example
- * const report = judge(await observe(settings));
- */
+/** Starts a runner of its own in a temporary state directory, so that a live service is left alone, and tries it. */
 export async function observe(settings: Settings, signal?: AbortSignal): Promise<Observation> {
   const tried = await withDir(({ path }) => tryRunner({ ...settings, state_dir: path, preload: [] }, signal), {
     prefix: "fumehood-doctor-",

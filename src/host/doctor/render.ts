@@ -1,12 +1,7 @@
 import { visible } from "../../contract/visible.js";
 import type { Report } from "./judge.js";
 
-/**
- * A report for a terminal.
- *
- * @example
- * process.stdout.write(render(report));
- */
+/** A report for a terminal. */
 export function render({ ok, version, host, checks, concurrency }: Report): string {
   const where = [`${host.platform} ${host.kernel}`, `Node ${host.node}`, host.root ? "as root" : "as an ordinary user"];
   if (host.container) where.push("in a container");

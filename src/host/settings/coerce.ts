@@ -3,12 +3,7 @@ import { childOf, unwrap } from "../../contract/schema-walk.js";
 import type { SettingInfo } from "./describe.js";
 import { SettingsError } from "./error.js";
 
-/**
- * A setting's value as its schema takes it, from the way that people write it: `off`, `8700`, `a,b` or JSON text.
- *
- * @example
- * coerce("off", warm, "FUMEHOOD_WARM"); // false
- */
+/** A setting's value as its schema takes it, from the way that people write it: `off`, `8700`, `a,b` or JSON text. */
 export function coerce(given: unknown, { kind, key, schema, isPath }: SettingInfo, origin: string): unknown {
   const refuse = (problem: string): never => {
     throw new SettingsError(`${origin}: ${key} ${problem}.`);

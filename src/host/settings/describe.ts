@@ -19,12 +19,7 @@ export interface SettingInfo {
   schema: z.ZodType;
 }
 
-/**
- * Every setting, as the flags, the loader and the docs need it.
- *
- * @example
- * describeSettings().find(({ key }) => key === "state_dir")?.variable; // "FUMEHOOD_STATE_DIR"
- */
+/** Every setting, as the flags, the loader and the docs need it. */
 export function describeSettings(): SettingInfo[] {
   return Object.entries<z.ZodType>(settingsSchema.shape).map(([key, schema]) => {
     const inner = unwrap(schema);

@@ -3,12 +3,7 @@ import { createRequire } from "node:module";
 import { decodeText } from "../../contract/text.js";
 import { SettingsError } from "./error.js";
 
-/**
- * The keys and values of a config file. YAML's parser reads JSON too, and forgives comments and trailing commas.
- *
- * @example
- * readConfigFile("/etc/fumehood.yaml"); // { port: 8700 }
- */
+/** The keys and values of a config file. YAML's parser reads JSON too, and forgives comments and trailing commas. */
 export function readConfigFile(path: string): Record<string, unknown> {
   const text = decodeText(readBytes(path));
   if (text === null || text.includes("\0")) throw new SettingsError(`${path} is not UTF-8 text. Save it as UTF-8.`);

@@ -67,12 +67,7 @@ export const governanceSettings = {
 
 export type GovernanceSettings = z.infer<z.ZodObject<typeof governanceSettings>>;
 
-/**
- * Whether callers need a key.
- *
- * @example
- * hasKeys({ api_keys: [], keys: {} }); // false
- */
+/** Whether callers need a key. */
 export function hasKeys(settings: Pick<GovernanceSettings, "api_keys" | "keys">): boolean {
   return settings.api_keys.length > 0 || Object.keys(settings.keys).length > 0;
 }

@@ -22,12 +22,7 @@ export interface SettingsSources {
 /** Variables that belong to the clients, the sandbox, the tests or Kubernetes' service links. */
 const notSettings = /^FUMEHOOD_(CONFIG|URL|API_KEY|INPUTS|WORKSPACE|(AGENT|TEST|SERVICE|PORT)_.*)$/;
 
-/**
- * Reads the settings: a flag beats a variable, which beats the config file. Throws a SettingsError.
- *
- * @example
- * const settings = loadSettings({ flags: { port: "0" }, env: process.env });
- */
+/** Reads the settings: a flag beats a variable, which beats the config file. Throws a SettingsError. */
 export function loadSettings({ flags = {}, env = {}, config, defaults }: SettingsSources = {}): Settings {
   const known = describeSettings();
   // A program that embeds the engine passes its settings here, and a misspelt rule must not be dropped in silence.

@@ -4,12 +4,7 @@ import { basename, delimiter, join, resolve } from "node:path";
 /** Something that the system's package manager provides. */
 export type Need = "bubblewrap" | "setpriv" | "bash" | "font" | "python" | "venv";
 
-/**
- * The programs that sandboxes need and this host lacks. macOS comes with all of its own.
- *
- * @example
- * missingPrograms(); // ["bubblewrap"]
- */
+/** The programs that sandboxes need and this host lacks. macOS comes with all of its own. */
 export function missingPrograms(): Need[] {
   if (process.platform !== "linux") return [];
   const programs: [Need, string][] = [
@@ -20,12 +15,7 @@ export function missingPrograms(): Need[] {
   return programs.filter(([, program]) => !findProgram(program)).map(([need]) => need);
 }
 
-/**
- * The absolute path of a program, given as a path or as a name on PATH.
- *
- * @example
- * findProgram("bwrap"); // "/usr/bin/bwrap"
- */
+/** The absolute path of a program, given as a path or as a name on PATH. */
 export function findProgram(name: string): string | undefined {
   const folders = name.includes("/")
     ? [""]
@@ -33,12 +23,7 @@ export function findProgram(name: string): string | undefined {
   return folders.map((folder) => resolve(folder, name)).find(isExecutable);
 }
 
-/**
- * The file of a system font with Chinese, Japanese and Korean glyphs.
- *
- * @example
- * findCjkFont(); // "/usr/share/fonts/truetype/wqy/wqy-microhei.ttc"
- */
+/** The file of a system font with Chinese, Japanese and Korean glyphs. */
 export function findCjkFont(): string | undefined {
   const folders = process.platform === "darwin" ? ["/System/Library/Fonts"] : ["/usr/share/fonts"];
   const known = /^(wqy-(micro|zen)hei|NotoSansCJK-Regular|Hiragino Sans GB|Arial Unicode)\.tt[cf]$/;

@@ -9,9 +9,6 @@ import { type Context, SetupError } from "./types.js";
 
 /**
  * Installs the Python environment and its font cache. The record comes last, so an interrupted set-up is done again.
- *
- * @example
- * await installRuntime(settings.python, context);
  */
 export async function installRuntime(requested: string | undefined, context: Context): Promise<void> {
   const { runtimeDir, say } = context;

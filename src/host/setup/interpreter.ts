@@ -17,12 +17,7 @@ import importlib.util, json, sys
 found = [name for name in sys.argv[1:] if importlib.util.find_spec(name)]
 print(json.dumps({"path": sys.executable, "version": sys.version_info[:3], "found": found}))`;
 
-/**
- * Asks an interpreter about itself. Null if it is not a working Python 3.
- *
- * @example
- * (await inspectPython("python3"))?.lacks; // ["pyarrow"]
- */
+/** Asks an interpreter about itself. Null if it is not a working Python 3. */
 export async function inspectPython(name: string): Promise<Interpreter | null> {
   const program = findProgram(name);
   if (!program) return null;
@@ -43,12 +38,7 @@ export async function inspectPython(name: string): Promise<Interpreter | null> {
   }
 }
 
-/**
- * The interpreter to make the venv from: the default `python3` where it will do.
- *
- * @example
- * (await findBasePython())?.version; // "3.11.7"
- */
+/** The interpreter to make the venv from: the default `python3` where it will do. */
 export async function findBasePython(): Promise<Interpreter | null> {
   const others = supportedMinors.toReversed().map((minor) => `python3.${minor}`);
   let withoutVenv: Interpreter | null = null;

@@ -72,33 +72,18 @@ export const managers: Manager[] = [
   },
 ];
 
-/**
- * This host's package manager.
- *
- * @example
- * findManager()?.program; // "apt-get"
- */
+/** This host's package manager. */
 export function findManager(): Manager | undefined {
   return managers.find(({ program }) => findProgram(program));
 }
 
-/**
- * A manager's packages for some needs.
- *
- * @example
- * packagesFor(apt, ["font"]); // ["fonts-wqy-microhei"]
- */
+/** A manager's packages for some needs. */
 export function packagesFor(manager: Manager | undefined, needs: Need[]): string[] {
   const plain = { font: "a CJK font (WenQuanYi Micro Hei)", python: "Python 3.10 or later", venv: "Python's venv" };
   return needs.flatMap((need) => manager?.names[need] ?? (plain as Partial<Record<Need, string>>)[need] ?? need);
 }
 
-/**
- * What a person would type to install some packages.
- *
- * @example
- * installCommand(apt, ["bubblewrap"], false); // "sudo apt-get update -qq && sudo apt-get install -y … bubblewrap"
- */
+/** What a person would type to install some packages. */
 export function installCommand(manager: Manager | undefined, packages: string[], root: boolean): string {
   if (!manager) return `# with this system's package manager, install ${packages.join(", ")}`;
   return [manager.refresh, [...manager.install, ...packages]]

@@ -15,12 +15,7 @@ export interface Provided {
 
 const oldestMinor = Math.min(...supportedMinors);
 
-/**
- * The operator's interpreter if there is one; else a venv from PyPI; else the distribution's packages.
- *
- * @example
- * const { python, source } = await providePython(settings.python, context);
- */
+/** The operator's interpreter if there is one; else a venv from PyPI; else the distribution's packages. */
 export async function providePython(requested: string | undefined, context: Context): Promise<Provided> {
   if (requested !== undefined) return { python: await operatorPython(requested), source: "operator" };
   const { runtimeDir, force, say } = context;

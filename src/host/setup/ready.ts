@@ -9,12 +9,7 @@ export const pinsFile: string = join(packageRoot, "src", "host", "setup", "requi
 /** The copy of the pins inside a venv that set-up made. */
 export const pinsStamp = "fumehood-requirements.txt";
 
-/**
- * The installed runtime, if it is what set-up would install now. It starts no program, so that it is quick.
- *
- * @example
- * currentRuntime(settings.runtime_dir, settings.python)?.source; // "venv"
- */
+/** The installed runtime, if it is what set-up would install now. It starts no program, so that it is quick. */
 export function currentRuntime(runtimeDir: string, operatorPython: string | undefined): Runtime | null {
   const runtime = readRuntime(runtimeDir);
   if (!runtime || !existsSync(runtime.python) || runtime.requested !== operatorPython) return null;

@@ -7,12 +7,7 @@ import { currentRuntime } from "./ready.js";
 import { type Runtime, readRuntime } from "./runtime.js";
 import { type Context, SetupError, type SetupOptions } from "./types.js";
 
-/**
- * Installs whatever is missing. What does the installing loads only then, so that most starts are quick.
- *
- * @example
- * const runtime = await setUp(settings, { say: console.error });
- */
+/** Installs whatever is missing. What does the installing loads only then, so that most starts are quick. */
 export async function setUp(
   { runtime_dir: runtimeDir, python }: Pick<Settings, "runtime_dir" | "python">,
   options: SetupOptions,

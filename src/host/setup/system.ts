@@ -4,12 +4,7 @@ import { findProgram, isRoot } from "./host.js";
 import { installCommand, type Manager } from "./managers.js";
 import type { Context } from "./types.js";
 
-/**
- * Installs system packages: at once as root, and through sudo after a yes. False if they were not installed.
- *
- * @example
- * await installPackages(["bubblewrap"], context);
- */
+/** Installs system packages: at once as root, and through sudo after a yes. False if they were not installed. */
 export async function installPackages(packages: string[], context: Context): Promise<boolean> {
   const { manager, say } = context;
   if (!manager) return false;

@@ -8,9 +8,6 @@ import type { Context } from "./types.js";
 /**
  * Makes `<runtime-dir>/venv` beside the old one and moves it into place, so a venv that exists is whole.
  * Returns null, or pip's last words when it could not get the packages.
- *
- * @example
- * const problem = await makeVenv(python, context);
  */
 export async function makeVenv(base: Interpreter, { runtimeDir, say }: Context): Promise<string | null> {
   const venv = join(runtimeDir, "venv");

@@ -44,9 +44,6 @@ const launchers = new Map(
 /**
  * Every program that a run's shell text names in command position: also behind `env`, `xargs`, `find -exec` and
  * `sh -c`. Throws a RangeError for a script too long or too deep to follow.
- *
- * @example
- * invocationsOf({ language: "bash", code: "nice -n 5 make", args: [] }).map(({ program }) => program); // nice, make
  */
 export function invocationsOf({ language, code, command, args, stdin }: ShellSource): Invocation[] {
   const found: Invocation[] = [];
@@ -81,12 +78,7 @@ export function invocationsOf({ language, code, command, args, stdin }: ShellSou
   return found;
 }
 
-/**
- * The index of the first word that is neither an option nor the value of one.
- *
- * @example
- * firstOperand(["-C", "repo", "push"], ["-C"]); // 2
- */
+/** The index of the first word that is neither an option nor the value of one. */
 export function firstOperand(args: string[], takeValues: string[]): number {
   let index = 0;
   while (args[index]?.startsWith("-")) index += takeValues.includes(args[index] ?? "") ? 2 : 1;

@@ -31,12 +31,7 @@ export const maxCommands = 10_000;
 const arithmetic = /\(\((?:[^()`]|(?<!\$)\([^()`]{0,200}\)){0,200}\)\)/y;
 const keywords = new Set(["!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "coproc"]);
 
-/**
- * Throws a RangeError for a script too long or too deep to follow.
- *
- * @example
- * scan('echo "$(date)" > now').map(({ words }) => words[0]); // ["echo", "date"]
- */
+/** Throws a RangeError for a script too long or too deep to follow. */
 export function scan(text: string, depth = 0): SimpleCommand[] {
   const scanner = scannerOf(text, depth);
   readList(scanner, false);

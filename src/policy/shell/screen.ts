@@ -4,9 +4,6 @@ import { strictPatterns, strictPrograms } from "./strict.js";
 
 /**
  * Screens bash code and `command`. A tripwire for careless commands, not a boundary: a script can hide what it runs.
- *
- * @example
- * shellRule({ strict: true, programs: ["terraform"] });
  */
 export function shellRule({ strict, programs }: { strict: boolean; programs: string[] }): Policy {
   const denied = new Set([...(strict ? strictPrograms : []), ...programs]);
@@ -35,12 +32,7 @@ export function shellRule({ strict, programs }: { strict: boolean; programs: str
   };
 }
 
-/**
- * Whether bash code or a `command` forces a git push.
- *
- * @example
- * forcesGitPush({ language: "bash", code: "git push origin +main", args: [] }); // true
- */
+/** Whether bash code or a `command` forces a git push. */
 export function forcesGitPush(source: ShellSource): boolean {
   const { language, code, command = [], args, stdin } = source;
   if (language !== "bash") return false;

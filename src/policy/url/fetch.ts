@@ -23,13 +23,7 @@ export interface Fetched {
 const maxRedirects = 5;
 const redirects = new Set([301, 302, 303, 307, 308]);
 
-/**
- * Makes the fetch function of one call. All its URLs share one allowance of bytes and of time.
- *
- * @example
- * const fetchUrl = createFetcher({ hosts, maxBytes: 1e6, timeoutMs: 5000, signal });
- * const { bytes } = await fetchUrl("https://example.com/sales.csv");
- */
+/** Makes the fetch function of one call. All its URLs share one allowance of bytes and of time. */
 export function createFetcher(options: FetchOptions): (url: string) => Promise<Fetched> {
   const deadline = performance.now() + options.timeoutMs;
   let received = 0;

@@ -15,12 +15,7 @@ export type Resolver = (host: string) => Promise<string[]>;
 const publicMetadata = "168.63.129.16";
 const globalUnicast = ipaddr.parseCIDR("2000::/3");
 
-/**
- * Parses `url_hosts`. Throws for an entry that could never match.
- *
- * @example
- * parseHosts(["*.example.com", "10.0.0.7:8080"]);
- */
+/** Parses `url_hosts`. Throws for an entry that could never match. */
 export function parseHosts(entries: string[]): ListedHost[] {
   return entries.map((entry) => {
     if (entry === "*") return { given: entry, name: "*", port: undefined };
@@ -34,12 +29,7 @@ export function parseHosts(entries: string[]): ListedHost[] {
   });
 }
 
-/**
- * Denies URLs that can be refused without a look-up, so that nobody is asked about them.
- *
- * @example
- * urlRule(parseHosts(["example.com"]));
- */
+/** Denies URLs that can be refused without a look-up, so that nobody is asked about them. */
 export function urlRule(hosts: ListedHost[]): Policy {
   return ({ run, url }) => {
     for (const text of [url, ...(run?.inputs.map((input) => input.url) ?? [])]) {
@@ -50,12 +40,7 @@ export function urlRule(hosts: ListedHost[]): Policy {
   };
 }
 
-/**
- * Checks a URL, and gives the only addresses that may be connected to for it. Throws a `denied` Refusal.
- *
- * @example
- * await checkUrl("https://example.com/a.csv", hosts, async () => ["93.184.215.14"]);
- */
+/** Checks a URL, and gives the only addresses that may be connected to for it. Throws a `denied` Refusal. */
 export async function checkUrl(
   text: string,
   hosts: ListedHost[],

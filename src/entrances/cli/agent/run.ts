@@ -13,12 +13,7 @@ import { type AgentFlags, planAgent } from "./plan.js";
 import { openTerminal } from "./terminal.js";
 import { checkOut } from "./workspace.js";
 
-/**
- * Does the work of `fumehood agent`, and returns its exit code.
- *
- * @example
- * process.exitCode = await runAgent(command, "Chart the sales.", flags);
- */
+/** Does the work of `fumehood agent`, and returns its exit code. */
 export async function runAgent(command: Command, task: string | undefined, flags: AgentFlags): Promise<number> {
   const plan = planAgent(task, flags, process.env);
   // A person who is reading code needs longer than an operator's default.

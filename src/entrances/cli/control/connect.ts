@@ -18,12 +18,7 @@ export class NoService extends CliError {}
 
 const patienceMs = 10_000;
 
-/**
- * Calls a route with the operator key, and gives its JSON, if it has any.
- *
- * @example
- * const runs = await callAsOperator(target, { method: "GET", path: ["admin", "runs"] });
- */
+/** Calls a route with the operator key, and gives its JSON, if it has any. */
 export async function callAsOperator({ url, settings }: Target, exchange: Exchange): Promise<unknown> {
   const key = readOperatorKey(settings);
   const advice = "Give the service's --state-dir, or set FUMEHOOD_OPERATOR_KEY.";
@@ -45,12 +40,7 @@ export async function callAsOperator({ url, settings }: Target, exchange: Exchan
   }
 }
 
-/**
- * Prints a line that may hold a caller's text.
- *
- * @example
- * say(`Cancelled ${id}.`);
- */
+/** Prints a line that may hold a caller's text. */
 export function say(text: string): void {
   process.stdout.write(`${visible(text)}\n`);
 }

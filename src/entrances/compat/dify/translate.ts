@@ -7,12 +7,7 @@ import { type DifyResponse, difyRequestSchema } from "../../../contract/tool-dro
 import type { Call, Engine } from "../../../engine/types.js";
 import { exitCodeOf } from "../exit-code.js";
 
-/**
- * Runs a request of Dify's, and answers as dify-sandbox does.
- *
- * @example
- * await runForDify(engine, { language: "python3", code: "print(1)" }, call); // { code: 0, data: { stdout: "1\n", … } }
- */
+/** Runs a request of Dify's, and answers as dify-sandbox does. */
 export async function runForDify(engine: Engine, body: unknown, call: Call): Promise<DifyResponse> {
   const { code, preload, language: name } = parseWith(difyRequestSchema, body);
   const language = languageNamed(name);

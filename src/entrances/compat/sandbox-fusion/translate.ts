@@ -15,12 +15,7 @@ import { createPatientExecute } from "../patient.js";
 /** SandboxFusion has some thirty languages, so asking for one is no mistake of the caller's. */
 export class UnsupportedLanguage extends Refusal {}
 
-/**
- * Runs SandboxFusion's requests, and answers as it does.
- *
- * @example
- * await createFusion(engine)({ language: "python", code: "print(1)" }, call); // { status: "Success", … }
- */
+/** Runs SandboxFusion's requests, and answers as it does. */
 export function createFusion(engine: Engine): (body: unknown, call: Call) => Promise<FusionResponse> {
   const execute = createPatientExecute(engine);
   return async (body, call) => {
@@ -32,12 +27,7 @@ export function createFusion(engine: Engine): (body: unknown, call: Call) => Pro
   };
 }
 
-/**
- * The answer for a program that was not run. Clients tell it from a program that failed.
- *
- * @example
- * sandboxError("This host cannot run cpp.");
- */
+/** The answer for a program that was not run. Clients tell it from a program that failed. */
 export function sandboxError(message: string): FusionResponse {
   return {
     status: "SandboxError",

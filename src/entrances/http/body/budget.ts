@@ -3,9 +3,6 @@ const smallBytes = 64 * 1024;
 
 /**
  * Bounds the request bodies held at once. Bytes count as they arrive, so a client that only promises them holds none.
- *
- * @example
- * if (budget.fits(chunk.length, bodySize)) budget.take(chunk.length);
  */
 export class BodyBudget {
   /** A sixteenth is kept back, so that large uploads never shut out small requests. */

@@ -14,12 +14,7 @@ export const formSchema = requestSchema.extend({
   stdin: z.file().optional().describe("The program's standard input, as a file or a field."),
 });
 
-/**
- * The request that a form stands for. Fields are named as in JSON; a list repeats its field, or is a JSON array.
- *
- * @example
- * const request = requestFromForm(await readParts(c));
- */
+/** The request that a form stands for. Fields are named as in JSON; a list repeats its field, or is a JSON array. */
 export function requestFromForm(parts: Part[]): RunRequest {
   // No prototype, because the names are the caller's.
   const body: Record<string, unknown> = Object.create(null);

@@ -10,11 +10,6 @@ const brace = 0x7b;
 /**
  * Checks JSON as it arrives, and finds the text of one member, `data`, which then need never be parsed.
  * Bad syntax, deep nesting and floods of values are refused at the byte that shows them.
- *
- * @example
- * const scanner = new JsonScanner(["data"]);
- * scanner.add(Buffer.from('{"data":1.0}'));
- * scanner.end(); // { start: 8, end: 11 }
  */
 export class JsonScanner {
   readonly #dataPath: readonly string[] | undefined;

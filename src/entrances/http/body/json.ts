@@ -19,22 +19,13 @@ export interface JsonWithData {
   data: Buffer | undefined;
 }
 
-/**
- * The request's JSON body, bounded in size and depth while it arrives.
- *
- * @example
- * const options = parseWith(sessionOptionsSchema, await readJson(c, { optional: true }));
- */
+/** The request's JSON body, bounded in size and depth while it arrives. */
 export async function readJson(c: Context, options: JsonOptions = {}): Promise<unknown> {
   return (await read(c, undefined, options)).value;
 }
 
 /**
  * Like `readJson`, but the member at `dataPath` is never parsed, so big integers and the spelling of floats survive.
- *
- * @example
- * const { value, data } = await readJsonWithData(c);
- * const request = parseRequest(value, { data });
  */
 export function readJsonWithData(
   c: Context,
@@ -43,12 +34,7 @@ export function readJsonWithData(
   return read(c, options.dataPath ?? ["data"], options);
 }
 
-/**
- * Parses JSON that is already in memory, such as a form field's, within the same bounds.
- *
- * @example
- * parseJson(Buffer.from('{"timeout_ms": 5}'), "limits").value;
- */
+/** Parses JSON that is already in memory, such as a form field's, within the same bounds. */
 export function parseJson(bytes: Buffer, field: string, dataPath?: string[]): JsonWithData {
   const scanner = new JsonScanner(dataPath, field);
   scanner.add(bytes);

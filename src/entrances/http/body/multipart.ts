@@ -15,12 +15,7 @@ export interface Part {
 
 const maxParts = 2 * bounds.inputs;
 
-/**
- * The parts of a `multipart/form-data` body, in order. A file's bytes are exactly those sent.
- *
- * @example
- * const files = (await readParts(c)).filter((part) => part.name === "inputs");
- */
+/** The parts of a `multipart/form-data` body, in order. A file's bytes are exactly those sent. */
 export async function readParts(c: Context): Promise<Part[]> {
   const parser = createParser(c);
   const delimiters = new DelimiterCount(c.env.incoming.headers["content-type"] ?? "");

@@ -3,12 +3,7 @@ import { bounds } from "../../../contract/limits.js";
 import type { Context } from "../route.js";
 import { ByteSink } from "./sink.js";
 
-/**
- * The request's body as it was sent, whatever its media type.
- *
- * @example
- * await engine.sessions.writeFile(id, name, await readBytes(c), call);
- */
+/** The request's body as it was sent, whatever its media type. */
 export async function readBytes(c: Context, maxBytes: number = bounds.bodyBytes): Promise<Buffer> {
   const sink = new ByteSink(declaredSize(c) ?? maxBytes);
   await readChunks(c, maxBytes, (chunk) => sink.add(chunk));
@@ -17,9 +12,6 @@ export async function readBytes(c: Context, maxBytes: number = bounds.bodyBytes)
 
 /**
  * Hands the body to `take` as it arrives. It stops at the first Refusal: `take`'s, or one for size, budget or a stall.
- *
- * @example
- * await readChunks(c, bounds.bodyBytes, (chunk) => hash.update(chunk));
  */
 export function readChunks(c: Context, maxBytes: number, take: (chunk: Buffer) => void): Promise<void> {
   const { incoming, outgoing, exchange } = c.env;
@@ -55,23 +47,13 @@ export function readChunks(c: Context, maxBytes: number, take: (chunk: Buffer) =
   });
 }
 
-/**
- * The size that the headers promise. A body sent in chunks has none.
- *
- * @example
- * const empty = declaredSize(c) === 0;
- */
+/** The size that the headers promise. A body sent in chunks has none. */
 export function declaredSize(c: Context): number | undefined {
   const { headers } = c.env.incoming;
   return headers["transfer-encoding"] === undefined ? Number(headers["content-length"] ?? 0) : undefined;
 }
 
-/**
- * The body's media type in lower case, without its parameters.
- *
- * @example
- * mediaTypeOf(c); // "application/json"
- */
+/** The body's media type in lower case, without its parameters. */
 export function mediaTypeOf(c: Context): string {
   return (c.env.incoming.headers["content-type"] ?? "").replace(/;.*/s, "").trim().toLowerCase();
 }

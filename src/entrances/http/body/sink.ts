@@ -1,9 +1,5 @@
 /**
  * Gathers chunks in one buffer. Unlike a list of them, it costs nothing for each chunk, and is not held twice at the end.
- *
- * @example
- * const sink = new ByteSink(contentLength);
- * sink.add(chunk);
  */
 export class ByteSink {
   readonly #most: number;

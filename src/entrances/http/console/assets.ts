@@ -33,22 +33,12 @@ const contentSecurityPolicy = [
   "trusted-types 'none'",
 ].join("; ");
 
-/**
- * The console's page, which says nothing about the host.
- *
- * @example
- * return assetResponse(await readPage());
- */
+/** The console's page, which says nothing about the host. */
 export async function readPage(): Promise<Asset> {
   return { text: await readFile(join(written, "index.html"), "utf8"), type: "text/html" };
 }
 
-/**
- * One of the page's own files. Anyone may ask, so a name is a plain word and a known extension, and never a path.
- *
- * @example
- * return assetResponse(await readAsset("main.js"));
- */
+/** One of the page's own files. Anyone may ask, so a name is a plain word and a known extension, and never a path. */
 export async function readAsset(name: string): Promise<Asset> {
   const kind = kinds.get(/^[a-z-]{1,40}\.([a-z]+)$/.exec(name)?.[1] ?? "");
   const missing = () => new Refusal("not_found", `The console has no file ${quote(name)}.`);
@@ -60,12 +50,7 @@ export async function readAsset(name: string): Promise<Asset> {
   return { text, type: kind.type };
 }
 
-/**
- * An asset under the console's policy.
- *
- * @example
- * assetResponse(await readPage(), 401, { "WWW-Authenticate": "Bearer" });
- */
+/** An asset under the console's policy. */
 export function assetResponse({ text, type }: Asset, status = 200, more: Record<string, string> = {}): Response {
   const headers = {
     "Content-Type": `${type}; charset=utf-8`,

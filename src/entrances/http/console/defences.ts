@@ -12,12 +12,7 @@ const sandboxes = {
   seatbelt: "Seatbelt, with a profile that denies by default.",
 };
 
-/**
- * What holds for every run on this host, in an operator's words.
- *
- * @example
- * describeDefences(engine.state(), true).filter((defence) => !defence.full);
- */
+/** What holds for every run on this host, in an operator's words. */
 export function describeDefences(
   { problem, backend, cgroups, warm }: Pick<RunnerState, "problem" | "backend" | "cgroups" | "warm">,
   keyed: boolean,

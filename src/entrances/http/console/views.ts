@@ -33,12 +33,7 @@ const recentRunsShown = 50;
 // Each can hold half a megabyte of a caller's text, and this is sent every second.
 const approvalsShown = 10;
 
-/**
- * What stays the same while the service runs.
- *
- * @example
- * const { example } = await consoleStart(engine);
- */
+/** What stays the same while the service runs. */
 export async function consoleStart(engine: Engine): Promise<ConsoleStart> {
   const read = (name: string) => readFile(join(packageRoot, "examples", "sales", name), "utf8");
   return {
@@ -49,12 +44,7 @@ export async function consoleStart(engine: Engine): Promise<ConsoleStart> {
   };
 }
 
-/**
- * The host at one instant.
- *
- * @example
- * overview(engine).approvals.length;
- */
+/** The host at one instant. */
 export function overview(engine: Engine): Overview {
   const { admin } = engine;
   const state = engine.state();

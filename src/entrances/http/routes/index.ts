@@ -25,12 +25,7 @@ const groups: RouteGroup[] = [
   consoleRoutes,
 ];
 
-/**
- * Every route of the service.
- *
- * @example
- * allRoutes(engine).filter((route) => route.access === "open");
- */
+/** Every route of the service. */
 export function allRoutes(engine: Engine): Route[] {
   const routes = groups.flatMap((group) => group(engine));
   return [...routes, openApiRoute(routes)];

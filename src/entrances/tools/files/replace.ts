@@ -10,12 +10,7 @@ export interface Edit {
   replace_all?: boolean;
 }
 
-/**
- * Replaces exact text, and leaves every other byte as it was. Throws a Refusal that says how to correct the edit.
- *
- * @example
- * replaceText(Buffer.from("a b"), { old_string: "a", new_string: "c" }); // { bytes: <c b>, replaced: 1 }
- */
+/** Replaces exact text, and leaves every other byte as it was. Throws a Refusal that says how to correct the edit. */
 export function replaceText(present: Uint8Array, edit: Edit): { bytes: Buffer; replaced: number } {
   const file = asBuffer(present);
   checkSize(file.length);

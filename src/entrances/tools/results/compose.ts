@@ -11,9 +11,6 @@ const sentenceBytes = 4096;
 /**
  * Joins parts into at most 32 KiB. Short parts stay whole, and long ones share the rest and keep their head and tail.
  * `howToGetTheRest` is added when anything was cut.
- *
- * @example
- * compose(["Status: ok", { source: "stdout", text: result.stdout }], "Print less.");
  */
 export function compose(parts: Part[], howToGetTheRest: string): string {
   const sizes = parts.flatMap((part) => (typeof part === "string" ? [] : [Buffer.byteLength(part.text)]));

@@ -14,9 +14,6 @@ const printedNoNetwork = /\[Errno (-2|-3|101|111)\]|<urlopen error|getaddrinfo E
 /**
  * What to try after a failure. The program's output only chooses among fixed sentences: none of it is repeated here,
  * because hints stand outside the label.
- *
- * @example
- * hintsFor(result, profile.info, false); // ["There is no network in the sandbox, …"]
  */
 export function hintsFor(result: RunResult, profile: ProfileInfo, inSession: boolean): string[] {
   const evidence = `${result.exception?.type}: ${result.exception?.message.slice(0, 1000)}\n${result.stderr.slice(-4000)}`;

@@ -11,9 +11,6 @@ const pngStart = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
 
 /**
  * An image part, if the bytes are a PNG or JPEG within the bounds. The bytes decide, since a program chooses the name.
- *
- * @example
- * imagePart(await readFile("chart.png")); // { type: "image", mimeType: "image/png", data: "iVBOR…" }
  */
 export function imagePart(bytes: Buffer): ToolContent | undefined {
   if (bytes.length > imageBounds.bytes) return undefined;

@@ -3,12 +3,7 @@ import type { Refusal } from "../../../contract/errors.js";
 import type { ToolResult } from "../../../contract/tool.js";
 import { compose } from "./compose.js";
 
-/**
- * A refusal as a tool error. Given the tool's schema, one about the arguments also lists them.
- *
- * @example
- * presentRefusal(new Refusal("invalid_request", "code is required.", { field: "code" }), tool.schema);
- */
+/** A refusal as a tool error. Given the tool's schema, one about the arguments also lists them. */
 export function presentRefusal({ code, message, field }: Refusal, schema?: z.ZodObject): ToolResult {
   const parts = [`Status: ${code}. ${message}`];
   if (schema && code === "invalid_request" && field !== undefined) {

@@ -14,12 +14,7 @@ export interface RunSetting {
   notes?: Part[];
 }
 
-/**
- * A run's result, written for a model: status, output, last value, traceback, files, what to try, then charts.
- *
- * @example
- * presentRun(await engine.execute(request, call), { profile: profile.info, inSession: false });
- */
+/** A run's result, written for a model: status, output, last value, traceback, files, what to try, then charts. */
 export function presentRun(result: RunResult, { profile, inSession, notes = [] }: RunSetting): ToolResult {
   const images = pickImages(result.artifacts);
   const findings = [...describeOutput(result), ...describeFiles(result, images)];

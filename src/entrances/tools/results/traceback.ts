@@ -9,9 +9,6 @@ const keptBytes = 8 * 1024;
 /**
  * Parts Python's stderr into what came before the traceback, and the traceback without the frames inside libraries.
  * The frame that raised always stays.
- *
- * @example
- * const { before, traceback } = splitTraceback(result.stderr);
  */
 export function splitTraceback(stderr: string): { before: string; traceback: string } {
   const found = stderr.indexOf(heading, Math.max(0, stderr.length - searchedBytes));

@@ -14,9 +14,6 @@ export interface Matcher {
 /**
  * A pattern can backtrack for ever, and only another thread can be stopped in the middle of that. So each job gets a
  * worker of its own and a deadline, and few run at once.
- *
- * @example
- * await createMatcher().glob({ glob: "*.csv", names: ["a.csv", "b.txt"] }, "pattern", signal); // ["a.csv"]
  */
 export function createMatcher(deadlineMs = 2000): Matcher {
   const inTurn = createTurns({ atOnce: 2, waiting: 16, busy: "Too many searches are waiting. Try again shortly." });
