@@ -36,7 +36,7 @@ export async function collect(
       const file = { name, path: `${root}/${name}`, size: stats.size, executable: (stats.mode & 0o100) !== 0 };
       if (files.length % 64 === 63) await yieldTurn();
       const changed = await differs(file, seeds.get(name));
-      if (changed || name !== contents.program) files.push({ ...file, changed });
+      if (changed || name !== contents.program.copy?.name) files.push({ ...file, changed });
     }
 
     const { artifacts, skipped } = await readArtifacts(files, limits);

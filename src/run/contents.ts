@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
+import type { Layout } from "../../supervisor/launch-plan.js";
 import { Refusal } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import { checkNames, foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
+import { type Program, planProgram } from "./program.js";
 import type { Profile, ResolvedInput, RunJob, Workspace } from "./types.js";
 
 /** A writable file that the workspace starts with. */
@@ -21,16 +23,14 @@ export interface Contents {
   /** A session's files that an input hides for this run. */
   hidden: Workspace["files"];
   folders: string[];
-  /** The name under which the program's own file is in the workspace, if it is. */
-  program: string | null;
+  program: Program;
 }
 
-/** Patterns run on the event loop, so they see this much of a program and no more. */
-export const SCANNED_CHARACTERS = 256 * 1024;
 const MAX_INPUT_FOLDERS = 2000;
 const PAGE = 4096;
 
-export function planContents({ request, inputs, workspace }: RunJob, profile: Profile, limits: Limits): Contents {
+export function planContents(job: RunJob, profile: Profile, limits: Limits, layout: Layout): Contents {
+  const { request, inputs, workspace } = job;
   const given = new Set(inputs.map(({ name }) => name));
   const kept = workspace?.files.filter(({ name }) => !given.has(name)) ?? [];
   const files = [...kept.map(({ name }) => name), ...given];
@@ -52,8 +52,14 @@ export function planContents({ request, inputs, workspace }: RunJob, profile: Pr
     ...kept.map(({ path, ...file }) => ({ ...file, source: { path } })),
     ...copied.map(({ name, bytes }) => seedOf(name, bytes)),
   ];
-  const program = placeProgram(request.code, profile, [...files, ...folders]);
-  if (program !== null) seeds.push(seedOf(program, Buffer.from(request.code ?? "")));
+  const names = new Set([...files, ...folders]);
+  const hasInputs = inputs.length > copied.length;
+  const program = planProgram(request, profile, layout, {
+    has: (name) => names.has(name),
+    names: () => names,
+    hasInputs,
+  });
+  if (program.copy?.placed === "by init") seeds.push(seedOf(program.copy.name, program.copy.bytes));
   refuseIfTooLarge(seeds, limits);
   return {
     inputs: inputs.filter((input) => !(request.writableInputs && "bytes" in input)),
@@ -62,18 +68,6 @@ export function planContents({ request, inputs, workspace }: RunJob, profile: Pr
     folders,
     program,
   };
-}
-
-/** The workspace is empty but for the inputs, unless the program or its interpreter looks for files beside it. */
-function placeProgram(code: string | undefined, { file, traits }: Profile, names: string[]): string | null {
-  if (code === undefined) return null;
-  const looksAround =
-    traits.selfReference.test(code.slice(0, SCANNED_CHARACTERS)) ||
-    traits.neighbours.some((name) => names.includes(name));
-  if (!looksAround) return null;
-  let name = file;
-  while (names.includes(name)) name = `_${name}`;
-  return name;
 }
 
 function seedOf(name: string, bytes: Uint8Array): Seed {

@@ -3,7 +3,6 @@ import type { Job } from "../../supervisor/protocol.js";
 import type { Limits } from "../contract/limits.js";
 import type { Contents } from "./contents.js";
 import { toJobLimits } from "./resolve.js";
-import { baseEnv, chooseTemplate, takesScript } from "./templates.js";
 import type { Profile, RunJob } from "./types.js";
 
 export interface RunPlan {
@@ -18,23 +17,16 @@ export interface RunPlan {
 /** Describes a staged run to the supervisor. */
 export function describeJob({ id, request, stream = false }: RunJob, plan: RunPlan): Job {
   const { profile, contents, layout } = plan;
-  const hasCode = request.code !== undefined;
-  const file = contents.program ? `${layout.workspace}/${contents.program}` : `${layout.program}/${profile.file}`;
-  const script = [file, ...request.args];
-  const takesNotes = hasCode && profile.language === "python";
-  const interpreter = [profile.executable, ...profile.args, ...(takesNotes ? [`${layout.kit}/run.py`] : [])];
-  const cwd = request.cwd ? `${layout.workspace}/${request.cwd}` : layout.workspace;
-  // With no inputs it names an empty folder that all runs share, which spares each run making and removing one.
-  const inputsEnv = contents.inputs.length > 0 ? { FUMEHOOD_INPUTS: `${layout.program}/inputs` } : undefined;
+  const { template, argv, script, takesNotes, env, cwd } = contents.program;
   return {
     id,
     profile: profile.name,
-    template: plan.mayRunWarm ? chooseTemplate(request, profile, contents) : null,
+    template: plan.mayRunWarm ? template : null,
     directory: plan.directory,
-    argv: request.command ? [...request.command, ...request.args] : [...interpreter, ...script],
-    script: hasCode && takesScript(profile) ? script : [],
+    argv,
+    script,
     takesNotes,
-    env: { ...baseEnv(profile, layout), ...inputsEnv, PWD: cwd, ...request.env },
+    env,
     cwd,
     stdin: request.stdin ? `${layout.program}/stdin` : "/dev/null",
     folders: contents.folders,

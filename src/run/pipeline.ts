@@ -25,7 +25,9 @@ export interface Pipeline {
 /** The life of a run: admit, stage, supervise, collect. */
 export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm }: Pipeline): Promise<RunResult> {
   const { profile, limits } = resolveRequest(job.request, host.profiles);
-  const contents = planContents(job, profile, limits);
+  const directory = new RunDirectory(`${host.instance.runs}/${job.id}`);
+  const layout = host.platform.layoutOf(directory.path, host.kit);
+  const contents = planContents(job, profile, limits, layout);
   const arrivedAt = performance.now();
   const leave = await queue.enter(limits.memory_mb, job.signal);
   const memory = host.instance.cgroups ? "cgroup" : "watchdog";
@@ -38,11 +40,9 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
   } as const;
   if (!leave) return toResult(emptyOutcome("cancelled"), facts);
 
-  const directory = new RunDirectory(`${host.instance.runs}/${job.id}`);
   try {
-    await directory.stage(job, profile, contents);
+    await directory.stage(job, contents);
     job.onEvent?.({ type: "started", id: job.id });
-    const layout = host.platform.layoutOf(directory.path, host.kit);
     const plan = { profile, limits, contents, directory: directory.path, layout, mayRunWarm };
     const outcome = await supervise(describeJob(job, plan), job, supervisor);
     // A sandbox error is safe to retry, so it changes no session.

@@ -4,10 +4,10 @@ import { Refusal } from "../contract/errors.js";
 import type { Host } from "../host/host.js";
 import type { Settings } from "../host/settings/settings.js";
 import { runJob } from "./pipeline.js";
+import { templatesOf } from "./program.js";
 import { Queue } from "./queue.js";
 import { toJobLimits } from "./resolve.js";
 import { Supervisor } from "./supervisor.js";
-import { templatesOf } from "./templates.js";
 import type { RunnerState } from "./types.js";
 
 const RECHECK_MS = 3000;

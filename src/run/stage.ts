@@ -15,7 +15,7 @@ import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
 import { type Contents, looksExecutable, type Seed } from "./contents.js";
-import type { Profile, ResolvedInput, RunJob } from "./types.js";
+import type { ResolvedInput, RunJob } from "./types.js";
 
 /** Up to here a direct call is cheaper than a trip to the thread pool. */
 const SMALL_BYTES = 128 * 1024;
@@ -32,12 +32,12 @@ export class RunDirectory {
     this.path = path;
   }
 
-  async stage({ request }: RunJob, profile: Profile, { inputs, seeds }: Contents): Promise<void> {
+  async stage({ request }: RunJob, { inputs, seeds, program }: Contents): Promise<void> {
     try {
       const folders = new Set(inputs.flatMap(({ name }) => foldersOf(`inputs/${name}`)));
       for (const folder of new Set(["", ...folders, ...(seeds.length > 0 ? ["seeds"] : [])]))
         await this.#makeFolder(folder);
-      if (request.code !== undefined) await this.#write(profile.file, { bytes: Buffer.from(request.code) });
+      if (program.source) await this.#write(program.source.name, program.source);
       if (request.stdin) await this.#write("stdin", { bytes: request.stdin });
       for (const input of inputs) await this.#write(`inputs/${input.name}`, input);
       for (const [index, { source }] of seeds.entries()) await this.#write(`seeds/${index}`, source);

@@ -89,7 +89,7 @@ function findFork(template: number, innerPid: number): number | undefined {
 
 function launchTemplate({ config, plan, filters }: Site, runtime: RuntimeSpec, spec: TemplateSpec): Launch {
   const { readOnly, limits } = runtime;
-  const command = [...spec.interpreter, `${layout.kit}/template.py`];
+  const command = [...spec.interpreter, `${layout.kit}/python/template.py`];
   const kit = `${config.instance.home}/kit`;
   // The template is shown every run's directory. A fork covers that with its own run's before the program starts.
   const confinement = { readOnly, kit, directory: config.instance.runs, inputs: [], diskBytes: limits.diskBytes };

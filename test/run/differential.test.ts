@@ -60,7 +60,7 @@ async function runPlain({ code, language = "python", inputs, env, args, stdin })
 }
 
 const behaviourOf = ({ stdout, stderr, exit_code, signal, artifacts }) => ({
-  stdout: stdout.replace(/'\/[^']*\/kit\/site', /, ""),
+  stdout: stdout.replace(/'\/[^']*\/kit\/python\/site', /, ""),
   stderr: withoutFolders(stderr),
   exit_code,
   signal,

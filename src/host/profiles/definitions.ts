@@ -25,16 +25,19 @@ const systemSchema = z.object({
   env: z.record(z.string(), z.string()),
 });
 
+export type System = z.infer<typeof systemSchema>;
 export type Definition = z.infer<typeof builtInSchema>;
 
 /** What every profile gets. */
-export function readSystem(): z.infer<typeof systemSchema> {
+export function readSystem(): System {
   return systemSchema.parse(readData("system"));
 }
 
 /** The built-in profiles, with the operator's laid over them. */
 export function readDefinitions(configured: Record<string, ProfileDefinition>): Map<string, Definition> {
-  const builtIn = new Map<string, Definition>(languages.map((name) => [name, builtInSchema.parse(readData(name))]));
+  const builtIn = new Map<string, Definition>(
+    languages.map((name) => [name, builtInSchema.parse(readData(`${name}/profile`))]),
+  );
   const definitions = new Map(builtIn);
   for (const [name, own] of Object.entries(configured)) {
     if (!/^[\w.-]{1,64}$/.test(name))

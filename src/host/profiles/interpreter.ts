@@ -30,7 +30,7 @@ export async function inspectInterpreter(command: string, language: string, kit:
 }
 
 async function inspectPython(file: string, kit: string): Promise<Interpreter> {
-  const script = join(packageRoot, "profiles", "describe.py");
+  const script = join(packageRoot, "profiles", "python", "describe.py");
   const { stdout, stderr, failed } = await execa(file, ["-I", "-B", script, kit], { reject: false, timeout: 60_000 });
   if (failed) throw new Error(`${file} did not run as Python 3.10 or newer: ${stderr.split("\n").at(-1)}`);
   const { prefixes, ...description } = descriptionSchema.parse(JSON.parse(stdout.split("\n").at(-1) ?? ""));

@@ -6,7 +6,7 @@ import type { Profile, Traits } from "../../run/types.js";
 import { SettingsError } from "../settings/error.js";
 import type { Settings } from "../settings/settings.js";
 import { readRuntime } from "../setup/runtime.js";
-import { type Definition, readDefinitions, readSystem } from "./definitions.js";
+import { type Definition, readDefinitions, readSystem, type System } from "./definitions.js";
 import { type Interpreter, inspectInterpreter } from "./interpreter.js";
 
 /** Resolves every profile against this host. `python` is missing until set-up has run. A bad one throws, by name. */
@@ -39,8 +39,9 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
   const shared = found
     .filter(({ name }) => languages.some((language) => language === name))
     .map((one) => one.interpreter);
+  const system = readSystem();
   return new Map(
-    found.map(({ name, definition, interpreter }) => [name, toProfile(name, definition, interpreter, shared)]),
+    found.map(({ name, definition, interpreter }) => [name, toProfile(name, definition, interpreter, shared, system)]),
   );
 }
 
@@ -49,8 +50,13 @@ function installedPython(runtimeDir: string): string | undefined {
   return python && existsSync(python) ? python : undefined;
 }
 
-function toProfile(name: string, definition: Definition, interpreter: Interpreter, shared: Interpreter[]): Profile {
-  const system = readSystem();
+function toProfile(
+  name: string,
+  definition: Definition,
+  interpreter: Interpreter,
+  shared: Interpreter[],
+  system: System,
+): Profile {
   const { executable, version, packages } = interpreter;
   const { language = name, description = "", file = "", args = [], warm = true } = definition;
   if (file.includes("/") || ["inputs", "stdin", "seeds"].includes(file)) {

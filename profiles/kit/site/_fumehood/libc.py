@@ -7,7 +7,7 @@ import os
 _libc = ctypes.PyDLL(None, use_errno=True)
 _long = ctypes.c_long
 _mount, _prctl, _syscall, _capset = _libc.mount, _libc.prctl, _libc.syscall, _libc.capset
-_socket, _ioctl, _fflush = _libc.socket, _libc.ioctl, _libc.fflush
+_socket, _ioctl = _libc.socket, _libc.ioctl
 _mount.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, _long, ctypes.c_char_p]
 _prctl.argtypes = [_long] * 5
 _syscall.argtypes = [_long] * 6
@@ -66,10 +66,6 @@ def rehearse() -> None:
     """Calls that fail or change nothing, for the pages that they touch."""
     _mount(b"", b"", b"", 0, b"")
     _check("prctl", _prctl(_PR_GET_DUMPABLE, 0, 0, 0, 0))
-
-
-def flush_c_streams() -> None:
-    _fflush(None)
 
 
 def _check(what: str, result: int) -> int:

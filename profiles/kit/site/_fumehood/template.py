@@ -4,31 +4,28 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import gc
 import os
 import sys
-from io import TextIOWrapper
+from types import ModuleType
 
-from . import channel, init, libc, preload, program, runner, shutdown
+from . import channel, init, libc, program
 from .channel import Fields
 from .namespaces import NEW_NAMESPACES, Namespaces
 
 
-def serve() -> list[str]:
-    """Return only in a confined program's process, with the script to run in this interpreter."""
+def serve(warm: ModuleType) -> Fields:
+    """Return only in a confined program's process, with the job to run in this interpreter."""
     settings = channel.parse(channel.receive(0))
     instructions = bytes.fromhex(settings["seccomp"][0])
     seccomp = libc.Filter(len(instructions) // 8, instructions)
     namespaces = Namespaces(settings)
-    # bubblewrap sets this to its own directory.
-    os.environ["PWD"] = os.environ["FUMEHOOD_WORKSPACE"]
-    base_env = {f"{name}={value}" for name, value in os.environ.items()}
     init.start_clean()
-    preload.load(settings.get("preload", []))
+    warm.prepare(settings.get("preload", []))
     _check_nothing_would_be_shared()
     # Frozen objects are never visited again, so collections in a fork do not copy their pages.
     gc.collect()
     gc.freeze()
     # The interpreter rewrites code that it has run a few times. Done here, that is shared.
     for _ in range(20):
-        _rehearse(base_env)
+        _rehearse(warm)
     gc.collect()
     gc.freeze()
 
@@ -36,22 +33,19 @@ def serve() -> list[str]:
     _become_program(namespaces, seccomp, has_time)
     if "prestart" in settings:
         program.replace_with(settings["prestart"], dict(os.environ))
-    preload.reseed()
+    warm.after_fork()
     if has_time:
-        _rehearse(base_env)
+        _rehearse(warm)
     job = program.receive_job()
     if "script" not in job:
         program.execute(job)
-    _take_over(job, base_env)
-    return job["script"]
+    return job
 
 
-def _rehearse(base_env: set[str]) -> None:
+def _rehearse(warm: ModuleType) -> None:
     """See channel.REHEARSAL."""
     channel.parse(channel.REHEARSAL)
-    _take_over({"env": list(base_env), "argv": sys.orig_argv}, base_env)
-    runner.rehearse()
-    shutdown.has_finalizers()
+    warm.rehearse()
 
 
 def _check_nothing_would_be_shared() -> None:
@@ -93,20 +87,3 @@ def _become_program(namespaces: Namespaces, seccomp: libc.Filter, has_time: bool
             os.write(1, f"a fork could not be confined: {error}\n".encode())
         finally:
             os._exit(1)
-
-
-def _take_over(job: Fields, base_env: set[str]) -> None:
-    for entry in job["env"]:
-        if entry not in base_env:
-            name, _, value = entry.partition("=")
-            os.environ[name] = value
-    sys.orig_argv = job["argv"]
-    # The template's stdin was a socket, and a file object remembers that it cannot seek.
-    sys.stdin = sys.__stdin__ = _reopen_stdin()  # type: ignore[misc]
-
-
-def _reopen_stdin() -> TextIOWrapper:
-    stream = open(0, encoding=sys.stdin.encoding, errors=sys.stdin.errors, newline="\n", closefd=False)  # noqa: SIM115
-    stream.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
-    stream.reconfigure(write_through=True)
-    return stream

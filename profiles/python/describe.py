@@ -22,5 +22,5 @@ def describe() -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    compileall.compile_dir(f"{sys.argv[1]}/site", quiet=2)
+    compileall.compile_dir(sys.argv[1], quiet=2)
     print(json.dumps(describe()))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import gc
 import os
 import sys
 from _weakref import ref
 from types import GeneratorType
 
-from . import libc
-from .channel import NOTES
+from .notes import NOTES
 from .runner import exit_normally
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Their weak references' callbacks only tidy tables in memory. "" stands for callbacks written in C.
 _LIBRARIES = {"", "weakref", "_weakrefset", "_frozen_importlib", "importlib", "matplotlib", "pandas"}
+_fflush = ctypes.PyDLL(None).fflush
 
 
 def exit_quickly(ending: BaseException | None) -> NoReturn:
@@ -91,4 +92,4 @@ def _is_writable(fd: int) -> bool:
 def _flush() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
-    libc.flush_c_streams()
+    _fflush(None)

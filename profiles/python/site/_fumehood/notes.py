@@ -1,9 +1,8 @@
-"""Tells the service a program's last value and uncaught exception. It trusts none of this (src/runs/notes.ts)."""
+"""Tells the service a program's last value and uncaught exception. It trusts none of this (src/run/notes.ts)."""
 
 import os
 
-from .channel import NOTES
-
+NOTES = 200
 _RESULT_BYTES, _TEXT_BYTES = 32_768, 4_096
 
 

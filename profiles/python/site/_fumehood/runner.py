@@ -55,7 +55,7 @@ def exit_normally(ending: BaseException | None) -> NoReturn:
 
 
 def rehearse() -> None:
-    """Touch the pages that `run` needs. See channel.REHEARSAL."""
+    """Touch the pages that `run` needs."""
     namespace = vars(_new_main(os.devnull))
     with open(os.devnull, "rb") as file:
         body, last = _compile(file.read() + b"n = 1\nprint(end=str(n)[1:])", os.devnull)

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-_CACHE = os.path.normpath(f"{__file__}/../../../font-cache")
+_CACHE = os.path.normpath(f"{__file__}/../../../../font-cache")
 _CJK_FONTS = (
     "WenQuanYi Micro Hei",
     "WenQuanYi Zen Hei",

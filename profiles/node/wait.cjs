@@ -13,8 +13,10 @@ const job = receiveJob();
 for (const name of Object.keys(process.env)) delete process.env[name];
 for (const entry of job.env) process.env[entry.slice(0, entry.indexOf("="))] = entry.slice(entry.indexOf("=") + 1);
 process.chdir(job.cwd[0]);
-fs.closeSync(0);
-fs.openSync(job.stdin[0], "r");
+if (job.stdin) {
+  fs.closeSync(0);
+  fs.openSync(job.stdin[0], "r");
+}
 process.argv.splice(1, 1, ...job.script);
 delete require.cache[__filename];
 // From the event loop, so that no frame of this file is in the program's stack traces.
