@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { RunResult } from "../src/contract/result.js";
+import type { Profile } from "../src/host/profiles/types.js";
 import { packageRoot } from "../src/package.js";
-import type { Profile } from "../src/run/types.js";
 import { send } from "./http.js";
 import { checkAnswer, type Work } from "./work.js";
 

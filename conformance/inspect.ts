@@ -1,8 +1,9 @@
 import { withDir } from "tmp-promise";
+import type { Profile } from "../src/host/profiles/types.js";
 import type { Settings } from "../src/host/settings/settings.js";
+import type { RunnerState } from "../src/host/state.js";
 import { createLogger } from "../src/log.js";
 import { createRunner } from "../src/run/runner.js";
-import type { Profile, RunnerState } from "../src/run/types.js";
 
 /** What a service with these settings would find on this host. Throws if it could run nothing. */
 export function inspectHost(

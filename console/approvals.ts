@@ -1,5 +1,5 @@
-import type { Approval } from "#service/src/engine/types.js";
-import type { Overview } from "#service/src/entrances/http/console/views.js";
+import type { Approval } from "#service/src/contract/admin.js";
+import type { Overview } from "#service/src/contract/console.js";
 import { button, byId, el, liveList, type Row, setText, spelledOut } from "./dom.js";
 import { roughly } from "./format.js";
 import type { Act } from "./main.js";

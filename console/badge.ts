@@ -1,5 +1,5 @@
+import type { RunSummary } from "#service/src/contract/admin.js";
 import type { Status } from "#service/src/contract/result.js";
-import type { RunSummary } from "#service/src/engine/types.js";
 import { setText } from "./dom.js";
 
 type Stage = Status | RunSummary["state"] | "pending" | "failed" | "refused";

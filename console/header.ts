@@ -1,4 +1,4 @@
-import type { Overview } from "#service/src/entrances/http/console/views.js";
+import type { Overview } from "#service/src/contract/console.js";
 import { byId, setText } from "./dom.js";
 import type { Act } from "./main.js";
 

@@ -1,6 +1,6 @@
+import type { ConsoleStart, Overview } from "#service/src/contract/console.js";
 import type { Limits } from "#service/src/contract/limits.js";
 import type { ProfileInfo } from "#service/src/contract/profile.js";
-import type { ConsoleStart, Overview } from "#service/src/entrances/http/console/views.js";
 import { byId, el, icon, setText } from "./dom.js";
 import { bytes, duration } from "./format.js";
 

@@ -1,4 +1,4 @@
-import type { ConsoleStart, Overview } from "#service/src/entrances/http/console/views.js";
+import type { ConsoleStart, Overview } from "#service/src/contract/console.js";
 import type { Api } from "./api.js";
 import { createApprovals } from "./approvals.js";
 import { byId, setText } from "./dom.js";

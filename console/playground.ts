@@ -1,5 +1,5 @@
+import type { ConsoleStart } from "#service/src/contract/console.js";
 import type { ProfileInfo } from "#service/src/contract/profile.js";
-import type { ConsoleStart } from "#service/src/entrances/http/console/views.js";
 import { type Api, Refused } from "./api.js";
 import { byId, el, setText } from "./dom.js";
 import { createEditor } from "./editor.js";

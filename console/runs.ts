@@ -1,5 +1,5 @@
-import type { RunSummary } from "#service/src/engine/types.js";
-import type { Overview } from "#service/src/entrances/http/console/views.js";
+import type { RunSummary } from "#service/src/contract/admin.js";
+import type { Overview } from "#service/src/contract/console.js";
 import { setBadge } from "./badge.js";
 import { button, byId, el, liveList, type Row, setText } from "./dom.js";
 import { duration, roughly } from "./format.js";

@@ -1,4 +1,4 @@
-import type { ConsoleStart } from "#service/src/entrances/http/console/views.js";
+import type { ConsoleStart } from "#service/src/contract/console.js";
 import { type Api, createApi, Refused } from "./api.js";
 import { byId, setText } from "./dom.js";
 import { messageOf } from "./format.js";

@@ -1,4 +1,4 @@
-import type { Overview } from "#service/src/entrances/http/console/views.js";
+import type { Overview } from "#service/src/contract/console.js";
 import type { Api } from "./api.js";
 import { messageOf } from "./format.js";
 import { isWrongKey } from "./sign-in.js";

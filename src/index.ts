@@ -1,5 +1,5 @@
 export * from "../clients/typescript/index.js";
-export type { Approval } from "./engine/types.js";
+export type { Approval } from "./contract/admin.js";
 export type { Approver } from "./entrances/embed/approvals.js";
 export { createFumehood, type Fumehood, type FumehoodOptions } from "./entrances/embed/fumehood.js";
 export { SettingsError } from "./host/settings/error.js";

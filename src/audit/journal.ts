@@ -1,11 +1,11 @@
 import type { Logger } from "pino";
+import type { Attempt, Call } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
-import type { Call, Engine } from "../engine/types.js";
 import type { Settings } from "../host/settings/settings.js";
 import { redactLog } from "../log.js";
-import { createRateLimit } from "../policy/rate.js";
-import { createRedactor, redactJson, secretsOf } from "../policy/redact.js";
+import { createRateLimit } from "../rate.js";
 import { auditPlace, openAuditLog } from "./log.js";
+import { createRedactor, redactJson, secretsOf } from "./redact.js";
 import type { AuditEvent, AuditLog } from "./types.js";
 
 /** The audit log, with the engine's rules for what goes into it. */
@@ -17,7 +17,8 @@ export interface Journal extends AuditLog {
   guard<T>(subject: Subject, work: () => Promise<T>): Promise<T>;
   /** Marks a refusal that another record already accounts for. */
   accounted(refusal: Refusal): Refusal;
-  recordRefusal: Engine["recordRefusal"];
+  /** Records a refusal that an entrance made itself. One that is on record already is skipped. */
+  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): void;
 }
 
 /** The fields that tie a record to its call. */

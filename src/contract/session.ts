@@ -70,3 +70,6 @@ export type SessionOptions = z.infer<typeof sessionOptionsSchema>;
 export type SessionInfo = z.infer<typeof sessionSchema>;
 export type NewSession = z.infer<typeof newSessionSchema>;
 export type FileEntry = z.infer<typeof fileEntrySchema>;
+
+/** The spending of a new session or key. */
+export const nothing: Spending = { runs: 0, cpu_ms: 0, output_bytes: 0, cost: 0 };

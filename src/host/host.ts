@@ -1,14 +1,15 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import type { CgroupHome, Instance } from "../../supervisor/protocol.js";
-import type { Profile, RunnerState } from "../run/types.js";
 import { claimCgroups } from "./cgroups.js";
 import { openInstance, sweepInstances } from "./instance.js";
 import { copyKit, makeReadable } from "./kit.js";
 import type { Platform } from "./platform.js";
 import { loadProfiles } from "./profiles/profiles.js";
+import type { Profile } from "./profiles/types.js";
 import type { Settings } from "./settings/settings.js";
 import { readRuntime } from "./setup/runtime.js";
+import type { RunnerState } from "./state.js";
 
 /** This machine, made ready for runs. */
 export interface Host {

@@ -3,12 +3,12 @@ import { Refusal } from "../contract/errors.js";
 import type { RunResult } from "../contract/result.js";
 import type { Spending } from "../contract/session.js";
 import type { Settings } from "../host/settings/settings.js";
-import type { SessionStore } from "../sessions/types.js";
 import { type Ledger, openLedger } from "../store/ledger.js";
 import { unlessAborted } from "./abort.js";
 import type { ActiveCall } from "./active-calls.js";
 import type { Allowance, Budget } from "./budget.js";
 import { add, exhausted, narrow, priceOfCall, priceOfResult, worstCase } from "./budget.js";
+import type { SessionRecords } from "./session-records.js";
 
 export type Accounts = ReturnType<typeof createAccounts>;
 
@@ -29,7 +29,7 @@ interface Account extends Ledger {
  * The budgets of keys and sessions. A call is charged before it starts, and the most that a run could use is held
  * until it ends, so calls at once cannot spend the same remainder.
  */
-export function createAccounts({ state_dir, prices }: Settings, store: SessionStore, log: Logger) {
+export function createAccounts({ state_dir, prices }: Settings, store: SessionRecords, log: Logger) {
   const keys = new Map<string, Account>();
   const fee = priceOfCall(prices);
 

@@ -1,8 +1,9 @@
 import type { Subject } from "../audit/journal.js";
+import type { RunSummary } from "../contract/admin.js";
+import type { Call } from "../contract/call.js";
 import type { Refusal } from "../contract/errors.js";
-import type { Call, RunSummary } from "../engine/types.js";
-import type { Session } from "../sessions/types.js";
 import type { KeyPolicy } from "./key-policy.js";
+import type { Session } from "./session-records.js";
 
 /** A call from its admission to its answer. */
 export interface ActiveCall {

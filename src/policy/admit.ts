@@ -1,10 +1,10 @@
 import { subjectOf } from "../audit/journal.js";
+import type { Call, Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
-import type { Core } from "../engine/core.js";
-import type { Call, Caller } from "../engine/types.js";
-import { noSuchSession } from "../sessions/ids.js";
-import type { Session } from "../sessions/types.js";
 import type { ActiveCall } from "./active-calls.js";
+import type { PolicyCore as Core } from "./core.js";
+import type { Session } from "./session-records.js";
+import { noSuchSession } from "./session-records.js";
 import { stops } from "./stops.js";
 
 interface Admission {

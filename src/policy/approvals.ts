@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
+import type { Approval } from "../contract/admin.js";
+import type { Call } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
 import { quote } from "../contract/text.js";
-import type { Approval, Call } from "../engine/types.js";
 import { unlessAborted } from "./abort.js";
 
 export type Approvals = ReturnType<typeof createApprovals>;

@@ -1,5 +1,5 @@
 import type { RunResult } from "../contract/result.js";
-import type { Spending } from "../contract/session.js";
+import { nothing, type Spending } from "../contract/session.js";
 import type { GovernanceSettings } from "../host/settings/governance.js";
 
 export type Budget = Partial<Spending>;
@@ -10,8 +10,6 @@ export interface Allowance {
   cpu_ms: number;
   output_bytes: number;
 }
-
-export const nothing: Spending = { runs: 0, cpu_ms: 0, output_bytes: 0, cost: 0 };
 
 const measures = ["runs", "cpu_ms", "output_bytes", "cost"] as const;
 

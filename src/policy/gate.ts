@@ -1,9 +1,9 @@
 import { Refusal } from "../contract/errors.js";
-import type { Core } from "../engine/core.js";
 import { unlessAborted } from "./abort.js";
 import type { ActiveCall } from "./active-calls.js";
 import { allowlistRule } from "./allowlist.js";
 import { combine } from "./combine.js";
+import type { PolicyCore as Core } from "./core.js";
 import { auditedArguments, detailOf, fingerprint } from "./describe.js";
 import { defaultMode, refuseIfUnattended, stricter } from "./mode.js";
 import type { Action, Verdict } from "./types.js";

@@ -1,20 +1,20 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { Logger } from "pino";
+import type { Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
-import type { Caller } from "../engine/types.js";
 import { SettingsError } from "../host/settings/error.js";
 import { hasKeys, type PolicySettings } from "../host/settings/governance.js";
 import type { Settings } from "../host/settings/settings.js";
-import type { SessionStore } from "../sessions/types.js";
+import { createRateLimit } from "../rate.js";
 import { compileKeyPolicy, type KeyPolicy } from "./key-policy.js";
 import { ensureOperatorKey } from "./operator-key.js";
-import { createRateLimit } from "./rate.js";
+import type { SessionRecords } from "./session-records.js";
 
 export interface Keyring {
   operatorKey: string;
   /** The ids of all who may call. */
   ids: string[];
-  authenticate(key: string | undefined, store: Pick<SessionStore, "findByToken">): Caller;
+  authenticate(key: string | undefined, store: Pick<SessionRecords, "findByToken">): Caller;
   /** A caller that has no key, such as the program that embeds the engine, has the shared policy. */
   policyOf(caller: Pick<Caller, "id">): KeyPolicy;
   /** Counts a call against the key's rate, and throws `busy` beyond it. */

@@ -5,9 +5,9 @@ import { basename } from "node:path";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
+import type { Snapshot, Workspace } from "../sessions/run-workspace.js";
 import { toArtifact } from "./artifact.js";
 import type { Contents, Seed } from "./contents.js";
-import type { Snapshot, Workspace } from "./types.js";
 import { MAX_ENTRIES, walkWorkspace } from "./walk.js";
 
 export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts">;

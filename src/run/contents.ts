@@ -4,8 +4,10 @@ import { Refusal } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import { checkNames, foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
+import type { Profile } from "../host/profiles/types.js";
+import type { Workspace } from "../sessions/run-workspace.js";
 import { type Program, planProgram } from "./program.js";
-import type { Profile, ResolvedInput, RunJob, Workspace } from "./types.js";
+import type { ResolvedInput, RunJob } from "./types.js";
 
 /** A writable file that the workspace starts with. */
 export interface Seed {

@@ -1,17 +1,20 @@
 import { availableParallelism } from "node:os";
+import type { RunSummary } from "../contract/admin.js";
+import type { Call } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
-import type { Core } from "../engine/core.js";
-import type { Call, RunSummary } from "../engine/types.js";
+import type { Profile } from "../host/profiles/types.js";
 import type { ActiveCall } from "../policy/active-calls.js";
 import { admit } from "../policy/admit.js";
 import { type GateRequest, gate } from "../policy/gate.js";
 import { forcesGitPush } from "../policy/shell/screen.js";
 import type { Effect } from "../policy/types.js";
+import type { Workspace } from "../sessions/run-workspace.js";
+import type { Core } from "./core.js";
 import { withInputs } from "./inputs.js";
-import type { Profile, ResolvedInput, RunJob, Workspace } from "./types.js";
+import type { ResolvedInput, RunJob } from "./types.js";
 
 const cores = availableParallelism();
 

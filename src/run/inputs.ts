@@ -1,9 +1,9 @@
 import type { Input } from "../contract/run-request.js";
-import type { Core } from "../engine/core.js";
 import type { ActiveCall } from "../policy/active-calls.js";
 import { enforce } from "../policy/gate.js";
 import { openBeneath } from "../policy/path-scope.js";
 import { createFetcher, type Fetched } from "../policy/url/fetch.js";
+import type { Core } from "./core.js";
 import type { ResolvedInput } from "./types.js";
 
 /** Opens inputs by path and fetches those by URL. The files stay open until `use` settles. */

@@ -1,9 +1,10 @@
 import type { Layout } from "../../supervisor/launch-plan.js";
 import type { Job } from "../../supervisor/protocol.js";
 import type { Limits } from "../contract/limits.js";
+import type { Profile } from "../host/profiles/types.js";
 import type { Contents } from "./contents.js";
 import { toJobLimits } from "./resolve.js";
-import type { Profile, RunJob } from "./types.js";
+import type { RunJob } from "./types.js";
 
 export interface RunPlan {
   profile: Profile;

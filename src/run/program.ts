@@ -1,6 +1,7 @@
 import type { Layout } from "../../supervisor/launch-plan.js";
 import type { TemplateSpec } from "../../supervisor/protocol.js";
-import type { Profile, RunJob } from "./types.js";
+import type { Profile } from "../host/profiles/types.js";
+import type { RunJob } from "./types.js";
 
 /** Patterns run on the event loop, so they see this much of a program and no more. */
 const SCANNED_CHARACTERS = 256 * 1024;

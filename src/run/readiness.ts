@@ -3,12 +3,12 @@ import type { Config } from "../../supervisor/protocol.js";
 import { Refusal } from "../contract/errors.js";
 import type { Host } from "../host/host.js";
 import type { Settings } from "../host/settings/settings.js";
+import type { RunnerState } from "../host/state.js";
 import { runJob } from "./pipeline.js";
 import { templatesOf } from "./program.js";
 import { Queue } from "./queue.js";
 import { toJobLimits } from "./resolve.js";
 import { Supervisor } from "./supervisor.js";
-import type { RunnerState } from "./types.js";
 
 const RECHECK_MS = 3000;
 

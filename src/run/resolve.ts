@@ -3,7 +3,7 @@ import { Refusal } from "../contract/errors.js";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunRequest } from "../contract/run-request.js";
 import { quote } from "../contract/text.js";
-import type { Profile } from "./types.js";
+import type { Profile } from "../host/profiles/types.js";
 
 const MiB = 1024 * 1024;
 

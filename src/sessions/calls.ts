@@ -1,13 +1,13 @@
 import { subjectOf } from "../audit/journal.js";
+import type { Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
 import { type SessionOptions, sessionSchema } from "../contract/session.js";
-import type { Core } from "../engine/core.js";
-import type { Caller, Sessions } from "../engine/types.js";
 import type { ActiveCall } from "../policy/active-calls.js";
 import { sessionFor } from "../policy/admit.js";
 import type { KeyPolicy } from "../policy/key-policy.js";
 import { defaultMode, stricter } from "../policy/mode.js";
 import { stops } from "../policy/stops.js";
+import type { SessionCore as Core, Sessions } from "./core.js";
 import { createFiles } from "./file-calls.js";
 import type { SessionPolicy } from "./types.js";
 

@@ -1,11 +1,11 @@
+import type { Call } from "../contract/call.js";
 import { checkName } from "../contract/names.js";
-import type { Core } from "../engine/core.js";
-import type { Call, Sessions } from "../engine/types.js";
 import type { ActiveCall } from "../policy/active-calls.js";
 import { admit, isUndo } from "../policy/admit.js";
 import { describeWrite } from "../policy/describe.js";
 import { type GateRequest, gate, judge, permits } from "../policy/gate.js";
 import type { Effect } from "../policy/types.js";
+import type { SessionCore as Core, Sessions } from "./core.js";
 import type { Turn } from "./types.js";
 
 type Files = Omit<Sessions, "create" | "get" | "end" | "abort">;

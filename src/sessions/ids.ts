@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { Refusal } from "../contract/errors.js";
 import { nodeNamePattern, sessionTokenPattern } from "../contract/session.js";
 import { sha256 } from "../contract/sha256.js";
-import { quote } from "../contract/text.js";
 import { readIfPresent, replaceFile } from "../store/files.js";
 
 /** A token repeats its session's id, so that finding the session needs no index. */
@@ -39,11 +38,6 @@ export function storedNodeName(stateDir: string): string {
   const made = randomHex(4);
   replaceFile(path, `${made}\n`, { flush: true });
   return made;
-}
-
-export function noSuchSession(id: string): Refusal {
-  const named = sessionTokenPattern.test(id) ? "with that id, which is a token" : quote(id);
-  return new Refusal("not_found", `There is no session ${named}. It may have ended or expired; start a new one.`);
 }
 
 function randomHex(bytes: number): string {

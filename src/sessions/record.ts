@@ -3,8 +3,8 @@ import { basename, join } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../contract/errors.js";
 import { sessionSchema } from "../contract/session.js";
+import type { Session } from "../policy/session-records.js";
 import { parseJson, readIfPresent, replaceFile } from "../store/files.js";
-import type { Session } from "./types.js";
 
 export const formatVersion = 1;
 

@@ -3,13 +3,15 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Refusal } from "../contract/errors.js";
 import { sha256 } from "../contract/sha256.js";
+import type { Session } from "../policy/session-records.js";
+import { noSuchSession } from "../policy/session-records.js";
 import { flushToDisk, unlessMissing } from "../store/files.js";
 import { createLock } from "../store/lock.js";
 import { blobFolder } from "./blobs.js";
 import { startHistory } from "./history.js";
-import { isSessionId, newIdentity, noSuchSession, storedNodeName } from "./ids.js";
+import { isSessionId, newIdentity, storedNodeName } from "./ids.js";
 import { expiryOf, readRecord, type SessionRecord, toSession, writeTerms, writeUsage } from "./record.js";
-import type { Session, SessionPolicy, StoreSettings } from "./types.js";
+import type { SessionPolicy, StoreSettings } from "./types.js";
 
 interface RegistryContext {
   settings: StoreSettings;

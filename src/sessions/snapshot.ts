@@ -1,8 +1,8 @@
 import { nameProblem } from "../contract/names.js";
 import type { RunResult } from "../contract/result.js";
-import type { Snapshot } from "../run/types.js";
 import { chunksOfFile, storeBlob } from "./blobs.js";
 import { excess, extentOf } from "./quota.js";
+import type { Snapshot } from "./run-workspace.js";
 import { type StoredFile, type Tree, treeOf } from "./tree.js";
 import type { StoreSettings } from "./types.js";
 

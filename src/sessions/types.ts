@@ -1,32 +1,19 @@
 import type { z } from "zod";
 import type { RunResult } from "../contract/result.js";
-import type { Change, FileEntry, SessionInfo, WrittenFile } from "../contract/session.js";
+import type { Change, FileEntry, WrittenFile } from "../contract/session.js";
 import type { sessionSettings } from "../host/settings/sessions.js";
-import type { Workspace } from "../run/types.js";
+import type { Session, SessionRecords } from "../policy/session-records.js";
+import type { Workspace } from "./run-workspace.js";
 
 /**
  * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
  * A method that is given an unknown, ended or expired id throws the Refusal `not_found`.
  */
-export interface SessionStore {
+export interface SessionStore extends SessionRecords {
   /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */
   create(terms: SessionPolicy): { session: Session; token: string };
-  /** The session as it is on disk now. Looking does not count as use. */
-  get(id: string): Session;
-  /** The live session that a token belongs to. */
-  findByToken(token: string): Session | undefined;
-  /**
-   * Reads, changes and stores a session as one step, even against other processes: check and charge a budget in here.
-   * If `change` throws, nothing is stored. It needs no turn, and counts as use.
-   */
-  update(id: string, change: (session: Session) => Partial<Pick<Session, "state" | "spent" | "approvals">>): Session;
   /** Revokes the token and deletes the files. It waits for no turn: one under way can no longer commit. */
   end(id: string): Promise<void>;
-  /**
-   * Calls `listener` once if any process aborts or ends the session from now on, within 250 ms.
-   * A watched session does not expire. Returns a function that ends the watch.
-   */
-  watch(id: string, listener: (why: "aborted" | "ended") => void): () => void;
   /** The last committed files, sorted by name. Like `read` and `history`, it waits for no turn. */
   files(id: string): FileEntry[];
   read(id: string, name: string): Promise<Uint8Array>;
@@ -53,13 +40,6 @@ export interface Turn {
   delete(name: string): Promise<string>;
   /** Restores the files as they were before a run or another change; with no id, as at the start. */
   rollback(before: string | undefined): Promise<FileEntry[]>;
-}
-
-export interface Session extends SessionInfo {
-  /** The id of the caller that made it. */
-  owner: string;
-  /** Digests of the calls that an operator allowed. The newest 1,000 are kept. */
-  approvals: string[];
 }
 
 export type SessionPolicy = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {

@@ -2,8 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../contract/errors.js";
-import { type Spending, spendingSchema } from "../contract/session.js";
-import { nothing } from "../policy/budget.js";
+import { nothing, type Spending, spendingSchema } from "../contract/session.js";
 import { parseJson, readIfPresent, replaceFile } from "./files.js";
 import { createLock } from "./lock.js";
 

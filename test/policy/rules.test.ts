@@ -6,7 +6,7 @@ import { combine } from "../../src/policy/combine.js";
 import { detailOf, fingerprint } from "../../src/policy/describe.js";
 import { modeRule } from "../../src/policy/mode.js";
 import { loadPolicyModule } from "../../src/policy/modules.js";
-import { createRateLimit } from "../../src/policy/rate.js";
+import { createRateLimit } from "../../src/rate.js";
 import { tempDir } from "../support/temp.js";
 import { action, runAction } from "./support.js";
 

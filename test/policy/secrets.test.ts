@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
+import { createRedactor, redactJson, secretsOf } from "../../src/audit/redact.js";
 import { looksSecret, secretVariables } from "../../src/contract/secrets.js";
 import { findExposures } from "../../src/policy/exposure.js";
-import { createRedactor, redactJson, secretsOf } from "../../src/policy/redact.js";
 import { tempDir } from "../support/temp.js";
 
 test("tells secret-looking variables from ordinary ones", () => {

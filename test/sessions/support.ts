@@ -4,7 +4,7 @@ import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
 import type { RunResult } from "../../src/contract/result.js";
 import { sessionSettings } from "../../src/host/settings/sessions.js";
-import type { Snapshot } from "../../src/run/types.js";
+import type { Snapshot } from "../../src/sessions/run-workspace.js";
 import { openSessionStore } from "../../src/sessions/store.js";
 import type { SessionPolicy, SessionStore, SessionStoreHooks, StoreSettings, Turn } from "../../src/sessions/types.js";
 import { tempDir } from "../support/temp.js";

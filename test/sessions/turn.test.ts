@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { RunResult } from "../../src/contract/result.js";
-import type { Snapshot, Workspace } from "../../src/run/types.js";
+import type { Snapshot, Workspace } from "../../src/sessions/run-workspace.js";
 import { contentsOf, filesLeft, openSession, openStore, refusal } from "./support.js";
 
 type Session = ReturnType<typeof openSession>;

@@ -1,14 +1,14 @@
 import { constants } from "node:os";
 import type { Command } from "commander";
 import { withDir } from "tmp-promise";
+import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import type { RunResult } from "../../contract/result.js";
 import type { RunRequest } from "../../contract/run-request.js";
 import { visible } from "../../contract/visible.js";
-import { createEngine } from "../../engine/engine.js";
-import type { Call } from "../../engine/types.js";
 import type { Settings } from "../../host/settings/settings.js";
 import { createLogger } from "../../log.js";
+import { createEngine } from "../../run/engine.js";
 import { CliError } from "./error.js";
 import { saveFile } from "./files.js";
 import { LiveOutput } from "./run-output.js";

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import type { RunResult } from "../../contract/result.js";
 import type { RunRequest } from "../../contract/run-request.js";
-import type { Call, Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 import { createTurns } from "../../store/turns.js";
 
 /** Throws `busy` only if the run has not started within `waitMs`. */

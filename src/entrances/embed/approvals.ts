@@ -1,5 +1,6 @@
+import type { Approval } from "../../contract/admin.js";
 import { Refusal } from "../../contract/errors.js";
-import type { Approval, Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 
 /** True allows the call. `signal` aborts when the time to answer is over. */
 export type Approver = (approval: Approval, options: { signal: AbortSignal }) => boolean | Promise<boolean>;

@@ -3,10 +3,11 @@ import { Readable } from "node:stream";
 import type { Backend } from "../../../clients/typescript/backend.js";
 import { toBytes, withBase64 } from "../../../clients/typescript/encoding.js";
 import type { CallOptions, Program } from "../../../clients/typescript/types.js";
+import type { Call, Caller } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import { parseRequest, parseWith } from "../../contract/request.js";
 import { sessionOptionsSchema } from "../../contract/session.js";
-import type { Call, Caller, Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 import { createToolbox } from "../tools/toolbox.js";
 
 type Enter = <T>(route: string, options: CallOptions | undefined, work: (call: Call) => T | Promise<T>) => Promise<T>;

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import type { Logger } from "pino";
-import type { Caller } from "../../engine/types.js";
+import type { Caller } from "../../contract/call.js";
 import type { BodyBudget } from "./body/budget.js";
 
 /** One request and its answer. */

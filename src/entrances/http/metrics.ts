@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { statuses } from "../../contract/result.js";
-import type { Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 
 type Source = Pick<Engine, "observe" | "state" | "profiles" | "admin">;
 

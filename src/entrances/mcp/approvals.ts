@@ -1,6 +1,7 @@
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import type { Approval } from "../../contract/admin.js";
 import { visible } from "../../contract/visible.js";
-import type { Approval, Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 
 const hostUser = { id: "mcp-host", operator: true };
 

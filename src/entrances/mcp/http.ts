@@ -2,7 +2,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { CancelledNotificationSchema, isInitializeRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import type { Call, Engine } from "../../engine/types.js";
+import type { Call } from "../../contract/call.js";
+import type { Engine } from "../../run/engine.js";
 import { createToolbox, type ToolCall } from "../tools/toolbox.js";
 import { createMcpServer, type McpTools } from "./server.js";
 

@@ -4,7 +4,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { Refusal } from "../../contract/errors.js";
 import { bounds } from "../../contract/limits.js";
 import { clip } from "../../contract/text.js";
-import type { Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 import { createToolbox, type ToolCall } from "../tools/toolbox.js";
 import { askThroughHost } from "./approvals.js";
 import { createMcpServer, type McpTools } from "./server.js";

@@ -1,9 +1,10 @@
 import type { z } from "zod";
+import type { Call } from "../../contract/call.js";
 import { parseWith } from "../../contract/parse.js";
 import type { Language } from "../../contract/profile.js";
 import type { RunResult } from "../../contract/result.js";
 import type { ToolContent, ToolName, ToolResult } from "../../contract/tool.js";
-import type { Call, Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 import { compose, type Part } from "./results/compose.js";
 import type { Matcher } from "./search/matcher.js";
 

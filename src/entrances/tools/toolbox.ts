@@ -1,8 +1,9 @@
+import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import { nearest } from "../../contract/nearest.js";
 import { clip, quote } from "../../contract/text.js";
 import type { ToolDefinition, ToolFormat, ToolResult } from "../../contract/tool.js";
-import type { Call, Engine } from "../../engine/types.js";
+import type { Engine } from "../../run/engine.js";
 import { defineAs } from "./definitions.js";
 import { fetchUrl } from "./fetch-url.js";
 import { readFile } from "./files/read.js";

@@ -1,10 +1,10 @@
 import { release } from "node:os";
 import { version } from "../../package.js";
-import type { RunnerState } from "../../run/types.js";
 import { installCommand, packagesFor } from "../setup/managers.js";
 import { stackPackages } from "../setup/stack.js";
+import type { RunnerState } from "../state.js";
 import { diagnose } from "./diagnose.js";
-import type { Observation } from "./observe.js";
+import type { Observation } from "./observation.js";
 
 export interface Check {
   name: string;

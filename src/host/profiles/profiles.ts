@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, resolve } from "node:path";
 import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../../contract/limits.js";
 import { languages } from "../../contract/profile.js";
-import type { Profile, Traits } from "../../run/types.js";
 import { SettingsError } from "../settings/error.js";
 import type { Settings } from "../settings/settings.js";
 import { readRuntime } from "../setup/runtime.js";
 import { type Definition, readDefinitions, readSystem, type System } from "./definitions.js";
 import { type Interpreter, inspectInterpreter } from "./interpreter.js";
+import type { Profile, Traits } from "./types.js";
 
 /** Resolves every profile against this host. `python` is missing until set-up has run. A bad one throws, by name. */
 export async function loadProfiles(settings: Settings, kit: string): Promise<Map<string, Profile>> {

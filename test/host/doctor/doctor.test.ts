@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { judge } from "../../../src/host/doctor/judge.js";
-import type { Observation } from "../../../src/host/doctor/observe.js";
+import type { Observation } from "../../../src/host/doctor/observation.js";
 import { render } from "../../../src/host/doctor/render.js";
 import { loadSettings } from "../../../src/host/settings/load.js";
 import { fumehood, tempDir } from "../../support/index.js";

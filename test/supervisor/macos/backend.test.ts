@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { platformOf } from "../../../src/host/platform.js";
-import type { Snapshot } from "../../../src/run/types.js";
+import type { Snapshot } from "../../../src/sessions/run-workspace.js";
 import { tempDir } from "../../support/temp.js";
 import { onMac, startBackend } from "./support.js";
 

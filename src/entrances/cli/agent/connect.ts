@@ -1,5 +1,5 @@
 import { type Client, createClient } from "../../../../clients/typescript/index.js";
-import type { Approval } from "../../../engine/types.js";
+import type { Approval } from "../../../contract/admin.js";
 import type { Settings } from "../../../host/settings/settings.js";
 import type { Fumehood } from "../../embed/fumehood.js";
 import { CliError } from "../error.js";

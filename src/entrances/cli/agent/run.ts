@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { ServiceError } from "../../../../clients/typescript/index.js";
 import { auditPlace, openAuditLog } from "../../../audit/log.js";
+import { createRedactor, secretsOf } from "../../../audit/redact.js";
 import type { AuditEvent } from "../../../audit/types.js";
 import type { Settings } from "../../../host/settings/settings.js";
-import { createRedactor, secretsOf } from "../../../policy/redact.js";
 import { CliError } from "../error.js";
 import { settingsOf } from "../settings.js";
 import { connect } from "./connect.js";

@@ -21,7 +21,7 @@ export function addDoctorCommands(program: Command): void {
     .addHelpText("after", help)
     .action(async ({ json }) => {
       const [{ observe }, { judge }, { render }] = await Promise.all([
-        import("../../../host/doctor/observe.js"),
+        import("../observe-host.js"),
         import("../../../host/doctor/judge.js"),
         import("../../../host/doctor/render.js"),
       ]);

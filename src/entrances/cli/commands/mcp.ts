@@ -33,7 +33,7 @@ async function serveMcp(command: Command, { root = [], out }: McpOptions): Promi
   const [{ serveStdio }, { saveInto }, { createEngine }, { createLogger }] = await Promise.all([
     import("../../mcp/stdio.js"),
     import("../mcp-out.js"),
-    import("../../../engine/engine.js"),
+    import("../../../run/engine.js"),
     import("../../../log.js"),
   ]);
   const keepArtifacts = out === undefined ? undefined : saveInto(resolve(out));

@@ -23,7 +23,7 @@ export function addServeCommands(program: Command): void {
 async function serve(settings: Settings): Promise<void> {
   const [{ checkBinding, startServer }, { createEngine }, { createLogger }] = await Promise.all([
     import("../../http/server.js"),
-    import("../../../engine/engine.js"),
+    import("../../../run/engine.js"),
     import("../../../log.js"),
   ]);
   checkBinding(settings);

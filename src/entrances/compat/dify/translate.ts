@@ -1,10 +1,11 @@
+import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
 import { parseWith } from "../../../contract/parse.js";
 import { languageNamed, parseRequest } from "../../../contract/request.js";
 import type { RunResult } from "../../../contract/result.js";
 import { quote } from "../../../contract/text.js";
 import { type DifyResponse, difyRequestSchema } from "../../../contract/tool-drop-in.js";
-import type { Call, Engine } from "../../../engine/types.js";
+import type { Engine } from "../../../run/engine.js";
 import { exitCodeOf } from "../exit-code.js";
 
 /** Runs a request of Dify's, and answers as dify-sandbox does. */

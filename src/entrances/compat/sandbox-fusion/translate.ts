@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
 import { checkName } from "../../../contract/names.js";
 import { parseWith } from "../../../contract/parse.js";
@@ -7,8 +8,8 @@ import type { RunResult } from "../../../contract/result.js";
 import type { RunRequest } from "../../../contract/run-request.js";
 import { quote } from "../../../contract/text.js";
 import { type FusionRequest, type FusionResponse, fusionRequestSchema } from "../../../contract/tool-drop-in.js";
-import type { Call, Engine } from "../../../engine/types.js";
-import type { Profile } from "../../../run/types.js";
+import type { Profile } from "../../../host/profiles/types.js";
+import type { Engine } from "../../../run/engine.js";
 import { exitCodeOf } from "../exit-code.js";
 import { createPatientExecute } from "../patient.js";
 

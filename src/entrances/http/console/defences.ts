@@ -1,11 +1,5 @@
-import type { RunnerState } from "../../../run/types.js";
-
-export interface Defence {
-  name: string;
-  detail: string;
-  /** False where this host lacks it, or has only the weaker way. */
-  full: boolean;
-}
+import type { Defence } from "../../../contract/console.js";
+import type { RunnerState } from "../../../host/state.js";
 
 const sandboxes = {
   bwrap: "bubblewrap: namespaces, seccomp, no capabilities.",

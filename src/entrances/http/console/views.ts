@@ -1,33 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { ConsoleStart, Overview } from "../../../contract/console.js";
 import { bounds } from "../../../contract/limits.js";
-import type { ProfileInfo } from "../../../contract/profile.js";
-import type { Approval, Engine, RunSummary } from "../../../engine/types.js";
 import { hasKeys } from "../../../host/settings/governance.js";
 import { packageRoot, version } from "../../../package.js";
-import { type Defence, describeDefences } from "./defences.js";
-
-export interface ConsoleStart {
-  version: string;
-  profiles: ProfileInfo[];
-  body_bytes: number;
-  example: { code: string; input: { name: string; content: string } };
-}
-
-export interface Overview {
-  now: string;
-  problem: string | null;
-  kill_switch: boolean;
-  running: number;
-  queued: number;
-  concurrency: number;
-  defences: Defence[];
-  live: RunSummary[];
-  recent: RunSummary[];
-  /** How many requests wait for approval. `approvals` has the oldest of them. */
-  waiting: number;
-  approvals: Approval[];
-}
+import type { Engine } from "../../../run/engine.js";
+import { describeDefences } from "./defences.js";
 
 const recentRunsShown = 50;
 // Each can hold half a megabyte of a caller's text, and this is sent every second.

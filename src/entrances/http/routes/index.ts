@@ -1,4 +1,4 @@
-import type { Engine } from "../../../engine/types.js";
+import type { Engine } from "../../../run/engine.js";
 import { difyRoutes } from "../../compat/dify/routes.js";
 import { sandboxFusionRoutes } from "../../compat/sandbox-fusion/routes.js";
 import { openApiRoute } from "../openapi.js";

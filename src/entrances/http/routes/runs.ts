@@ -1,9 +1,10 @@
 import { z } from "zod";
+import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
 import { parseRequest, requestSchema } from "../../../contract/request.js";
 import { resultSchema } from "../../../contract/result.js";
 import type { RunRequest } from "../../../contract/run-request.js";
-import type { Call, Engine } from "../../../engine/types.js";
+import type { Engine } from "../../../run/engine.js";
 import { formSchema, requestFromForm } from "../body/form.js";
 import { mediaTypeOf, readJsonWithData } from "../body/index.js";
 import { readParts } from "../body/multipart.js";

@@ -1,27 +1,14 @@
 import { withDir } from "tmp-promise";
 import { parseRequest } from "../../contract/request.js";
 import { secretVariables } from "../../contract/secrets.js";
+import { gatherFacts } from "../../host/doctor/facts.js";
+import type { Observation } from "../../host/doctor/observation.js";
+import type { Settings } from "../../host/settings/settings.js";
+import { readRuntime } from "../../host/setup/runtime.js";
 import { createLogger } from "../../log.js";
 import { findExposures } from "../../policy/exposure.js";
 import { createRunner } from "../../run/runner.js";
-import type { Profile, Runner, RunnerState } from "../../run/types.js";
-import type { Settings } from "../settings/settings.js";
-import { type Runtime, readRuntime } from "../setup/runtime.js";
-import { gatherFacts, type HostFacts } from "./facts.js";
-
-/** What a service with these settings would find on this host. */
-export interface Observation {
-  settings: Pick<Settings, "python" | "warm" | "cgroups" | "runtime_dir">;
-  facts: HostFacts;
-  runtime: Runtime | null;
-  state: (RunnerState & { problem: null }) | { problem: string };
-  profiles: Profile[];
-  /** For each profile that was tried: null, or how its run went wrong. */
-  trials: Record<string, string | null>;
-  exposures: string[];
-  /** How many of the host's variables look like secrets. */
-  secretVariables: number;
-}
+import type { Runner } from "../../run/types.js";
 
 /** Each prints 42. A profile in another language has no program that is known to fit. */
 const trialPrograms: Record<string, string> = {

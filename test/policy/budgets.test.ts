@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
-import { startSite } from "../policy/url/site.js";
+import { bash, callerOf, keyOf, keysFor, operatorOf } from "../support/callers.js";
 import { startService } from "../support/index.js";
-import { bash, callerOf, keyOf, keysFor, operatorOf } from "./support.js";
+import { startSite } from "./url/site.js";
 
 const site = await startSite((_, response) => response.writeHead(404).end());
 const service = await startService({

@@ -1,14 +1,33 @@
 import { type Subject, subjectOf } from "../audit/journal.js";
+import type { Approval, RunSummary } from "../contract/admin.js";
+import type { Call, Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
 import { quote } from "../contract/text.js";
-import type { ActiveCall } from "../policy/active-calls.js";
-import { stops } from "../policy/stops.js";
 import { flushToDisk } from "../store/files.js";
-import type { Core } from "./core.js";
-import type { Admin, Call, Caller } from "./types.js";
+import type { ActiveCall } from "./active-calls.js";
+import type { PolicyCore } from "./core.js";
+import { stops } from "./stops.js";
+
+/** The methods that take a call refuse all but the operator. */
+export interface Admin {
+  readonly operatorKey: string;
+  liveRuns(): RunSummary[];
+  recentRuns(): RunSummary[];
+  approvals(): Approval[];
+  answer(approvalId: string, decision: "allow" | "deny", call: Call): Promise<void>;
+  killSwitch(): boolean;
+  setKillSwitch(engaged: boolean, call: Call): Promise<void>;
+  auditRecords(filter: {
+    limit?: number;
+    type?: string;
+    session?: string;
+    run?: string;
+    caller?: string;
+  }): Promise<object[]>;
+}
 
 /** What the operator can see and do. */
-export function createAdmin(core: Core): Admin {
+export function createAdmin(core: PolicyCore): Admin {
   const { journal, activeCalls, approvals, killSwitch } = core;
   const asOperator = (call: Call, work: () => Promise<void>) =>
     journal.guard(subjectOf(call), async () => {
@@ -45,7 +64,7 @@ export function createAdmin(core: Core): Admin {
 
 /** Acts on the kill switch's position, and records it. Returns the calls that it stopped. */
 export function obeyKillSwitch(
-  { killSwitch, activeCalls, journal, log }: Core,
+  { killSwitch, activeCalls, journal, log }: PolicyCore,
   subject: Partial<Subject>,
 ): ActiveCall[] {
   const engaged = killSwitch.engaged();
@@ -56,7 +75,7 @@ export function obeyKillSwitch(
 }
 
 /** Cancels a run for its own key, its session's token or the operator. To others it does not exist. */
-export function cancel({ journal, activeCalls }: Core, runId: string, call: Call): Promise<void> {
+export function cancel({ journal, activeCalls }: PolicyCore, runId: string, call: Call): Promise<void> {
   return journal.guard(subjectOf(call, call.caller.session, runId), async () => {
     const stopped = activeCalls.stop(
       (active) => active.run?.id === runId && mayStop(call.caller, active),

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Service } from "../support/index.js";
+import type { Service } from "./index.js";
 
 export const bash = (code: string, more = {}) => ({ language: "bash", code, ...more });
 

@@ -1,9 +1,18 @@
+import type { Call, Caller } from "../contract/call.js";
 import { admit, sessionFor } from "../policy/admit.js";
 import { allowsUrlInputs, listsAllow } from "../policy/allowlist.js";
 import { gate } from "../policy/gate.js";
-import { fetcherFor } from "../run/inputs.js";
 import type { Core } from "./core.js";
-import type { Caller, ToolGate } from "./types.js";
+import { fetcherFor } from "./inputs.js";
+
+export interface ToolGate {
+  /** Whether the allowlists let this caller use a tool, and the built-in profile that it runs on, if any. */
+  allows(tool: { name: string; profile?: string }, caller: Caller, session?: string): boolean;
+  /** Where this caller's inputs by `path` and `url` may come from. */
+  sources(caller: Caller, session?: string): { roots: string[]; hosts: string[] };
+  /** Fetches a URL through the gate and the URL guard. */
+  fetch(url: string, session: string | undefined, call: Call): Promise<{ bytes: Uint8Array; mediaType: string }>;
+}
 
 /** What the tools need of the gate, beyond runs and files. */
 export function createToolGate(core: Core): ToolGate {

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { lastRecords } from "../../src/audit/read.js";
 import { parseRequest } from "../../src/contract/request.js";
+import { callerOf, keyOf, keysFor, operatorOf } from "../support/callers.js";
 import { fumehood, startService, tempDir } from "../support/index.js";
-import { callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 
 const service = await startService({
   concurrency: 1,

@@ -1,26 +1,55 @@
 import { mkdirSync } from "node:fs";
 import type { Logger } from "pino";
 import { openJournal } from "../audit/journal.js";
+import type { Attempt, Call, Caller } from "../contract/call.js";
+import type { RunResult } from "../contract/result.js";
+import type { RunRequest } from "../contract/run-request.js";
 import { secretVariables } from "../contract/secrets.js";
 import { SettingsError } from "../host/settings/error.js";
 import type { Settings } from "../host/settings/settings.js";
 import { version } from "../package.js";
 import { createAccounts } from "../policy/accounts.js";
 import { createActiveCalls } from "../policy/active-calls.js";
+import type { Admin } from "../policy/admin.js";
+import { cancel, createAdmin, obeyKillSwitch } from "../policy/admin.js";
 import { createApprovals } from "../policy/approvals.js";
+import type { EngineEvent } from "../policy/core.js";
 import { findExposures } from "../policy/exposure.js";
 import { openKeyring } from "../policy/keys.js";
 import { openKillSwitch } from "../policy/kill-switch.js";
 import { stops } from "../policy/stops.js";
-import { execute } from "../run/execute.js";
-import { createRunner } from "../run/runner.js";
-import type { Runner } from "../run/types.js";
 import { createSessions } from "../sessions/calls.js";
+import type { Sessions } from "../sessions/core.js";
 import { openSessionStore } from "../sessions/store.js";
-import { cancel, createAdmin, obeyKillSwitch } from "./admin.js";
 import type { Core } from "./core.js";
-import { createToolGate } from "./tools.js";
-import type { Engine, EngineEvent } from "./types.js";
+import { execute } from "./execute.js";
+import { createRunner } from "./runner.js";
+import type { ToolGate } from "./tool-gate.js";
+import { createToolGate } from "./tool-gate.js";
+import type { Runner } from "./types.js";
+
+/** What every entrance calls. The gate, budgets and audit log sit inside it; each method throws a `Refusal`. */
+export interface Engine {
+  readonly settings: Settings;
+  readonly log: Logger;
+  readonly profiles: Runner["profiles"];
+  readonly sessions: Sessions;
+  readonly tools: ToolGate;
+  readonly admin: Admin;
+  /** The caller behind a bearer key or session token. With no keys configured, no key is the anonymous caller. */
+  authenticate(key: string | undefined): Caller;
+  execute(request: RunRequest, call: Call): Promise<RunResult>;
+  cancel(runId: string, call: Call): Promise<void>;
+  /** Records a refusal that an entrance made itself, such as a bad body or key. One of the engine's own is skipped. */
+  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): void;
+  /** The runner's state; `problem` also covers draining, the kill switch and an unwritable audit log. */
+  state(): ReturnType<Runner["state"]>;
+  /** Returns a function that ends the subscription. */
+  observe(listener: (event: EngineEvent) => void): () => void;
+  /** Refuses new runs, and waits for admitted ones. Those left after the grace period are cancelled. */
+  drain(graceMs: number): Promise<void>;
+  close(): Promise<void>;
+}
 
 export type RunnerFactory = (settings: Settings, log: Logger) => Promise<Runner>;
 

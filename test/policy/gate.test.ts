@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { startSite } from "../policy/url/site.js";
+import { bash, callerOf, keyOf, keysFor, operatorOf } from "../support/callers.js";
 import { makeDir, removeDir, startService } from "../support/index.js";
-import { bash, callerOf, keyOf, keysFor, operatorOf } from "./support.js";
+import { startSite } from "./url/site.js";
 
 const root = makeDir();
 writeFileSync(join(root, "host.txt"), "from the host");

@@ -3,8 +3,8 @@ import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync 
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openKillSwitch } from "../../src/policy/kill-switch.js";
+import { bash, callerOf, keyOf, keysFor, operatorOf } from "../support/callers.js";
 import { startService, tempDir } from "../support/index.js";
-import { bash, callerOf, keyOf, keysFor, operatorOf } from "./support.js";
 
 vi.stubEnv("CANARY_TOKEN", "canary-of-this-test");
 const service = await startService({ keys: keysFor({ ada: {} }), deny_patterns: ["denied"] });

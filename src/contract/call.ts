@@ -1,0 +1,25 @@
+import type { RunEvent } from "./result.js";
+
+export interface Caller {
+  /** A key's name or fingerprint, never the key. A session's token has the id of the key that made the session. */
+  id: string;
+  /** Set when the caller holds a session's token. */
+  session?: string;
+  operator?: boolean;
+}
+
+export interface Call {
+  caller: Caller;
+  requestId?: string;
+  signal?: AbortSignal;
+  /** The tool on whose behalf the call is made. The gate judges the operation as that tool's. */
+  tool?: string;
+  /** Given one, the run streams its output. */
+  onEvent?: (event: RunEvent) => void;
+}
+
+/** As much of a refused call as its entrance knows. A stranger's has no `caller`. */
+export interface Attempt extends Partial<Pick<Call, "caller" | "requestId" | "tool">> {
+  route: string;
+  session?: string;
+}

@@ -1,0 +1,31 @@
+import type { Approval, RunSummary } from "./admin.js";
+import type { ProfileInfo } from "./profile.js";
+
+export interface ConsoleStart {
+  version: string;
+  profiles: ProfileInfo[];
+  body_bytes: number;
+  example: { code: string; input: { name: string; content: string } };
+}
+
+export interface Overview {
+  now: string;
+  problem: string | null;
+  kill_switch: boolean;
+  running: number;
+  queued: number;
+  concurrency: number;
+  defences: Defence[];
+  live: RunSummary[];
+  recent: RunSummary[];
+  /** How many requests wait for approval. `approvals` has the oldest of them. */
+  waiting: number;
+  approvals: Approval[];
+}
+
+export interface Defence {
+  name: string;
+  detail: string;
+  /** False where this host lacks it, or has only the weaker way. */
+  full: boolean;
+}

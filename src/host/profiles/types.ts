@@ -1,0 +1,38 @@
+import type { Ceilings, Limits } from "../../contract/limits.js";
+import type { ProfileInfo } from "../../contract/profile.js";
+
+export interface Profile {
+  name: string;
+  language: string;
+  /** The interpreter's host path. */
+  executable: string;
+  args: string[];
+  file: string;
+  /** Every host path that a run may read. */
+  readOnly: string[];
+  env: Record<string, string>;
+  /** The names in `env` that came from the service's own environment. */
+  passedEnv: string[];
+  limits: Limits;
+  ceilings: Ceilings;
+  warm: boolean;
+  info: ProfileInfo;
+  traits: Traits;
+}
+
+/** What decides how a program of this profile is started. */
+export interface Traits {
+  /** Matches a program that looks for files beside its own. */
+  selfReference: RegExp;
+  /** Names that the interpreter itself looks for beside the program. */
+  neighbours: string[];
+  /** Matches variables that an interpreter reads when it starts. */
+  startUpEnv: RegExp | null;
+  /** Matches a program that could see how its interpreter was started. */
+  needsFreshInterpreter: RegExp | null;
+  /** A script of the kit with which the interpreter starts ahead of its job. */
+  prestart: string | null;
+  /** Python's top-level modules. A file of the same name would shadow one. */
+  modules: ReadonlySet<string>;
+  stack: { wantedBy: RegExp; startUpEnv: RegExp; preload: string[] } | null;
+}

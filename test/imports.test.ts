@@ -1,0 +1,70 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { packageRoot } from "../src/package.js";
+
+/** Lowest first. Each may import those before it. */
+const service = [
+  "src/contract",
+  "src/package",
+  "src/rate",
+  "src/host",
+  "src/log",
+  "src/store",
+  "src/audit",
+  "src/policy",
+  "src/sessions",
+  "src/run",
+  "src/entrances",
+  "src/index",
+];
+const below = (part: string) => service.slice(0, service.indexOf(part));
+const trusted = ["supervisor", "bwrap", "seatbelt", "gvisor"];
+
+const mayImport: Record<string, string[]> = {
+  ...Object.fromEntries(service.map((part) => [part, below(part)])),
+  ...Object.fromEntries(trusted.map((part) => [part, trusted])),
+  "src/host": [...below("src/host"), ...trusted],
+  "src/run": [...below("src/run"), ...trusted],
+  // The command line and the embedded engine are built on the client, and start the agent and the probes.
+  "src/entrances": [...below("src/entrances"), "clients", "agent", "conformance"],
+  "src/index": [...below("src/index"), "clients"],
+  clients: ["src/contract"],
+  agent: ["src/contract", "clients"],
+  console: ["src/contract"],
+  // These two start a service, and look at the host beside it.
+  conformance: [...below("src/entrances"), ...trusted],
+  bench: [...below("src/entrances"), ...trusted, "conformance"],
+};
+
+/** `src/run` for `src/run/engine.ts`, `src/log` for `src/log.js`, and `agent` for `agent/loop.ts`. */
+const partOf = (path: string) => /^(src\/)?[^/.]+/.exec(path)?.[0] ?? path;
+
+const folders = readdirSync(packageRoot).filter((name) => name === "src" || name in mayImport);
+const imports = folders
+  .flatMap((folder) =>
+    readdirSync(join(packageRoot, folder), { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
+  )
+  .filter((file) => /\.(ts|js)$/.test(file))
+  .flatMap((file) =>
+    [...readFileSync(join(packageRoot, file), "utf8").matchAll(/\b(?:from |import[ (]\s*)"(\.|#service\/)(.*?)"/g)].map(
+      ([, start, rest = ""]) => ({ file, target: start === "." ? join(dirname(file), `.${rest}`) : rest }),
+    ),
+  );
+
+test("imports run downward only, those of types too", () => {
+  const wrong = imports.filter(({ file, target }) => {
+    const [from, to] = [partOf(file), partOf(target)];
+    return from !== to && !mayImport[from]?.includes(to);
+  });
+  expect(wrong).toEqual([]);
+});
+
+test.each([
+  ["a value", "src/run/engine.ts", "src/audit/journal.js"],
+  ["a type", "src/policy/core.ts", "src/audit/journal.js"],
+  ["a module loaded on demand", "src/entrances/cli/commands/serve.ts", "src/run/engine.js"],
+  ["the console's alias", "console/api.ts", "src/contract/errors.js"],
+])("the check sees an import of %s", (_, file, target) => {
+  expect(imports).toContainEqual({ file, target });
+});
