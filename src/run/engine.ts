@@ -21,6 +21,7 @@ import { stops } from "../policy/stops.js";
 import { createSessions } from "../sessions/calls.js";
 import type { Sessions } from "../sessions/core.js";
 import { openSessionStore } from "../sessions/store.js";
+import { type Database, openDatabase } from "../store/database.js";
 import type { Core } from "./core.js";
 import { execute } from "./execute.js";
 import { createRunner } from "./runner.js";
@@ -88,8 +89,10 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
   mkdirSync(settings.state_dir, { recursive: true, mode: 0o700 });
   const keyring = await openKeyring(settings, log);
   const journal = openJournal({ ...settings, operator_key: keyring.operatorKey }, log);
+  let database: Database | undefined;
   let runner: Runner | undefined;
   try {
+    database = await openDatabase(settings.state_dir);
     runner = await makeRunner(settings, log);
     const exposures = findExposures(settings, runner.profiles.values());
     if (exposures.length > 0) throw new SettingsError(exposures.join("\n"));
@@ -99,7 +102,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
       onError: (err) => log.error({ err }, "session storage failed"),
     });
     const core: Core = {
-      ...{ settings, log, keyring, journal, runner, store, emit },
+      ...{ settings, log, keyring, journal, database, runner, store, emit },
       accounts: createAccounts(settings, store, log),
       approvals: createApprovals(settings.approval_timeout_ms),
       activeCalls: createActiveCalls(),
@@ -109,6 +112,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
     return core;
   } catch (error) {
     await runner?.close();
+    database?.close();
     journal.close();
     throw error;
   }
@@ -150,6 +154,7 @@ async function close(core: Core): Promise<void> {
   await core.activeCalls.ended(stopped);
   await core.runner.close();
   await core.store.close();
+  core.database.close();
   core.journal.write({ type: "stop", pid: process.pid });
   core.journal.close();
 }

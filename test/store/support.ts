@@ -3,6 +3,23 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { openDatabase } from "../../src/store/database.js";
+import { tempDir } from "../support/temp.js";
+
+/** A database that is closed when the current test ends. */
+export async function tempDatabase(stateDir = tempDir()) {
+  const database = await openDatabase(stateDir);
+  onTestFinished(database.close);
+  return database;
+}
+
+/** A process that has taken a lock, and is stopped. */
+export async function startStuck(kind: "holder" | "file" | "database", path: string) {
+  const stuck = startFixture(new URL("fixtures/stuck.mjs", import.meta.url), kind, path);
+  await stuck.started;
+  stuck.child.kill("SIGSTOP");
+  return stuck;
+}
 
 /** Starts a fixture, which imports the compiled modules, and collects the lines that it prints. */
 export function startFixture(fixture: URL, ...args: string[]) {

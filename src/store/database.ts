@@ -1,0 +1,161 @@
+import { randomBytes } from "node:crypto";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
+import { Refusal } from "../contract/errors.js";
+import { flushToDisk } from "./files.js";
+import { connect, createRetrier, sqliteCodeOf, sqliteCodes } from "./sqlite.js";
+
+export const databaseName = "state.db";
+
+export type SqlValue = string | number | bigint | Uint8Array | null;
+
+/** `<state-dir>/state.db`, which several processes share. A failure of SQLite is thrown as a 503 Refusal. */
+export interface Database {
+  get<Row>(sql: string, ...values: SqlValue[]): Row | undefined;
+  all<Row>(sql: string, ...values: SqlValue[]): Row[];
+  /** Only inside `write`. Returns how many rows changed. */
+  run(sql: string, ...values: SqlValue[]): number;
+  /**
+   * Runs a synchronous `step` as one transaction, once no other process is writing. If it throws, nothing is stored.
+   * Writes happen in the order of their calls. With `useReserve`, `step` may run twice.
+   */
+  write<T>(step: () => T, options?: WriteOptions): Promise<T>;
+  /**
+   * Brings one part's tables up to date, in one transaction. A part's version is the number of its steps that have run,
+   * so a released step is never changed or removed. A step is SQL, or a function that calls `run`.
+   */
+  migrate(part: string, steps: (string | (() => void))[]): Promise<void>;
+  close(): void;
+}
+
+export interface WriteOptions {
+  /** By default the change is on disk when the promise resolves. With false it survives a kill, but not a power cut. */
+  flush?: boolean;
+  /** For a small change that must work on a full disk, such as an abort. It may use the room that is set aside. */
+  useReserve?: boolean;
+}
+
+const reserveBytes = 256 * 1024;
+
+export async function openDatabase(stateDir: string): Promise<Database> {
+  mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  const path = join(stateDir, databaseName);
+  const reserve = join(stateDir, "state.reserve");
+  const connection = orRefuse(() => connect(path));
+  const statements = new Map<string, StatementSyncInstance>();
+  const whenFree = createRetrier();
+
+  function prepared(sql: string): StatementSyncInstance {
+    const statement = statements.get(sql) ?? connection.prepare(sql);
+    statements.set(sql, statement);
+    return statement;
+  }
+
+  /** Inside a transaction SQLite's own error is kept, for `write` to act on. */
+  const query = <T>(use: () => T): T => (connection.isTransaction ? use() : orRefuse(use));
+  const get: Database["get"] = (sql, ...values) => query(() => prepared(sql).get(...values));
+  const all: Database["all"] = (sql, ...values) => query(() => prepared(sql).all(...values));
+
+  function run(sql: string, ...values: SqlValue[]): number {
+    if (!connection.isTransaction) throw new Error("Database.run was called outside Database.write.");
+    return Number(prepared(sql).run(...values).changes);
+  }
+
+  async function write<T>(step: () => T, { flush = true, useReserve = false }: WriteOptions = {}): Promise<T> {
+    const attempt = () => transact(connection, step);
+    const result = await whenFree(useReserve ? () => withReserve(reserve, attempt) : attempt).catch(refuse);
+    // SQLite's own flush at a commit would block the event loop. It holds no lock on this file.
+    if (flush) await flushToDisk(`${path}-wal`).catch((error) => refuse(unusable(`cannot be flushed (${error.code})`)));
+    return result;
+  }
+
+  const migrate: Database["migrate"] = async (part, steps) => {
+    const versionOf = () => get<{ version: number }>("SELECT version FROM versions WHERE part = ?", part)?.version ?? 0;
+    if (versionOf() === steps.length) return;
+    await write(() => {
+      const version = versionOf();
+      if (version > steps.length) throw unusable(`holds ${part} of a newer fumehood (version ${version})`);
+      for (const step of steps.slice(version)) typeof step === "string" ? connection.exec(step) : step();
+      run("REPLACE INTO versions VALUES (?, ?)", part, steps.length);
+    });
+  };
+
+  function close(): void {
+    // The files close once these are garbage collected. No transaction is open, so nobody waits for that.
+    statements.clear();
+    if (connection.isOpen) connection.close();
+  }
+
+  await whenFree(() =>
+    connection.exec(`
+      PRAGMA journal_mode = WAL;
+      PRAGMA synchronous = NORMAL;
+      PRAGMA foreign_keys = ON;
+      CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT, WITHOUT ROWID`),
+  ).catch((error) => {
+    close();
+    refuse(error);
+  });
+  fillReserve(reserve);
+  return { get, all, run, write, migrate, close };
+}
+
+function transact<T>(connection: DatabaseSyncInstance, step: () => T): T {
+  connection.exec("BEGIN IMMEDIATE");
+  try {
+    const result = step();
+    connection.exec("COMMIT");
+    return result;
+  } finally {
+    if (connection.isTransaction) connection.exec("ROLLBACK");
+  }
+}
+
+function withReserve<T>(reserve: string, attempt: () => T): T {
+  try {
+    return attempt();
+  } catch (error) {
+    if (sqliteCodeOf(error) !== sqliteCodes.full) throw error;
+  }
+  rmSync(reserve, { force: true });
+  try {
+    return attempt();
+  } finally {
+    fillReserve(reserve);
+  }
+}
+
+function fillReserve(reserve: string): void {
+  try {
+    // Random, so that a file system that compresses sets the room aside too.
+    if (statSync(reserve, { throwIfNoEntry: false })?.size !== reserveBytes)
+      writeFileSync(reserve, randomBytes(reserveBytes), { mode: 0o600 });
+  } catch {
+    // On a full disk it has taken what room there was.
+  }
+}
+
+function orRefuse<T>(use: () => T): T {
+  try {
+    return use();
+  } catch (error) {
+    refuse(error);
+  }
+}
+
+const causes: Record<number, string> = {
+  [sqliteCodes.busy]: "is locked by another process, which is not letting go",
+  [sqliteCodes.full]: "cannot be written, because the disk is full",
+  [sqliteCodes.corrupt]: "is damaged",
+  [sqliteCodes.notADatabase]: "is damaged",
+};
+
+function refuse(error: unknown): never {
+  const code = sqliteCodeOf(error);
+  throw code === undefined ? error : unusable(causes[code] ?? `is unusable (${(error as Error).message})`);
+}
+
+function unusable(cause: string): Refusal {
+  return new Refusal("unavailable", `The state database (${databaseName}) ${cause}. Tell the operator.`);
+}
