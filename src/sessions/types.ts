@@ -3,7 +3,7 @@ import type { RunResult } from "../contract/result.js";
 import type { Change, FileEntry, WrittenFile } from "../contract/session.js";
 import type { sessionSettings } from "../host/settings/sessions.js";
 import type { Session, SessionRecords } from "../policy/session-records.js";
-import type { Workspace } from "./run-workspace.js";
+import type { Workspace as CopiedWorkspace } from "./run-workspace.js";
 
 /**
  * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
@@ -33,13 +33,52 @@ export interface Turn {
    * Lends the workspace to a run, and commits what the run leaves. If that cannot be kept, the files stay as they were
    * and the result says so: in its `message`, and with `disk_limit` or `sandbox_error` in place of `ok`.
    */
-  run(runId: string, start: (workspace: Workspace) => Promise<RunResult>): Promise<RunResult>;
+  run(runId: string, start: (workspace: CopiedWorkspace) => Promise<RunResult>): Promise<RunResult>;
   /** Refuses a bad name (`invalid_request`), a clash of file and folder (`conflict`) and excess (`too_large`). */
   write(name: string, bytes: Uint8Array): Promise<WrittenFile>;
   /** Deletes a file or an empty folder. Returns the change's id. */
   delete(name: string): Promise<string>;
   /** Restores the files as they were before a run or another change; with no id, as at the start. */
   rollback(before: string | undefined): Promise<FileEntry[]>;
+}
+
+/** A file, symbolic link or folder of a session. `mode` has the 0o777 bits, and `mtimeUs` is in microseconds. */
+export type Entry = { name: string; mode: number; mtimeUs: number } & (
+  | { kind: "file"; size: number; sha256: string }
+  | { kind: "link"; target: string }
+  | { kind: "folder" }
+);
+
+/** A session's files, as a run gets them. */
+export interface Workspace {
+  /** By name, with the folders. `keep` does not change this map. */
+  readonly entries: ReadonlyMap<string, Entry>;
+  /** The apparent size of all files. */
+  readonly bytes: number;
+  /** Brings a real folder of the host up to date with `entries`, and gives its path. Costs only what changed since last time. */
+  checkout(): Promise<string>;
+  /** Commits what the run changed, whole or not at all. Not called if that is unknown. */
+  keep(changes: Changes): Promise<void>;
+}
+
+export interface Changes {
+  /**
+   * New or changed entries. One replaces whatever had its name, and a non-folder that replaces a folder removes all
+   * beneath it. An entry equal to the present one is no change. A file with `sha256` has content that the session
+   * already stores; one without is read through `read`.
+   */
+  put: (Entry | Omit<Entry & { kind: "file" }, "sha256">)[];
+  /** Names that are gone, with all beneath them. Applied before `put`. */
+  removed: string[];
+  /** False when the run left more entries than are listed. */
+  complete: boolean;
+  /**
+   * The contents of these files, in order, in pieces of at most 1 MiB. Each file gives at least one piece, which is
+   * empty for an empty file. Check quotas by `size` first: a file may be sparse. Call it once with all the files.
+   */
+  read<File extends { name: string; size: number }>(
+    files: File[],
+  ): AsyncIterable<{ file: File; bytes: Uint8Array; last: boolean }>;
 }
 
 export type SessionPolicy = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
