@@ -3,7 +3,7 @@ import { Refusal } from "../contract/errors.js";
 import type { RunResult } from "../contract/result.js";
 import type { Spending } from "../contract/session.js";
 import type { Settings } from "../host/settings/settings.js";
-import { type Ledger, openLedger } from "../store/ledger.js";
+import type { Ledger, LedgerOf } from "../store/ledger.js";
 import { unlessAborted } from "./abort.js";
 import type { ActiveCall } from "./active-calls.js";
 import type { Allowance, Budget } from "./budget.js";
@@ -15,7 +15,7 @@ export type Accounts = ReturnType<typeof createAccounts>;
 export interface Reservation {
   allowance: Allowance;
   /** Charges what the run used. With no result nothing ran, and a `refundable` call gets its fee back. */
-  settle(result: RunResult | undefined, options: { refundable: boolean }): void;
+  settle(result: RunResult | undefined, options: { refundable: boolean }): Promise<void>;
 }
 
 interface Account extends Ledger {
@@ -29,7 +29,7 @@ interface Account extends Ledger {
  * The budgets of keys and sessions. A call is charged before it starts, and the most that a run could use is held
  * until it ends, so calls at once cannot spend the same remainder.
  */
-export function createAccounts({ state_dir, prices }: Settings, store: SessionRecords, log: Logger) {
+export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: SessionRecords, log: Logger) {
   const keys = new Map<string, Account>();
   const fee = priceOfCall(prices);
 
@@ -38,38 +38,47 @@ export function createAccounts({ state_dir, prices }: Settings, store: SessionRe
     for (const account of accountsOf(active)) refuseIfSpent(account, account.read(), fee);
   }
 
-  function charge(active: ActiveCall): void {
+  async function charge(active: ActiveCall): Promise<void> {
     const charged: Account[] = [];
     try {
       for (const account of accountsOf(active)) {
-        account.update((spent) => add(refuseIfSpent(account, spent, fee), fee));
+        await account.update((spent) => add(refuseIfSpent(account, spent, fee), fee));
         charged.push(account);
       }
     } catch (error) {
-      book(charged, fee, -1);
+      await book(charged, fee, -1);
       throw error;
     }
   }
 
   async function reserve(active: ActiveCall, wanted: Allowance): Promise<Reservation> {
     const accounts = accountsOf(active);
-    const fitted = () => accounts.reduce((most, { budget, read }) => narrow(most, budget, read(), prices), wanted);
+    const fitted = () =>
+      accounts.reduce((most, { budget, read }) => narrow(most, budget, add(read(), fee), prices), wanted);
     // Holds mostly come back unspent, so a run that does not fit beside them waits, rather than being cut short.
     for (let crowded = crowdedFor(accounts, fitted); crowded; crowded = crowdedFor(accounts, fitted)) {
       check(active);
       await unlessAborted(Promise.race(crowded.holds.keys()), active.signal);
     }
-    charge(active);
     const allowance = fitted();
     let release = () => {};
     const ended = new Promise<void>((resolve) => (release = resolve));
-    for (const { holds } of accounts) holds.set(ended, worstCase(allowance, prices));
-    const settle: Reservation["settle"] = (result, { refundable }) => {
-      if (result) book(accounts, priceOfResult(result, prices), 1);
-      else if (refundable) book(accounts, fee, -1);
+    const hold = (amount: Spending) => {
+      for (const { holds } of accounts) holds.set(ended, amount);
+    };
+    const settle: Reservation["settle"] = async (result, { refundable }) => {
+      if (result) await book(accounts, priceOfResult(result, prices), 1);
+      else if (refundable) await book(accounts, fee, -1);
       for (const { holds } of accounts) holds.delete(ended);
       release();
     };
+    // Held before the charge is awaited, or another call could fit itself to the same remainder meanwhile.
+    hold(add(worstCase(allowance, prices), fee));
+    await charge(active).catch(async (error) => {
+      await settle(undefined, { refundable: false });
+      throw error;
+    });
+    hold(worstCase(allowance, prices));
     return { allowance, settle };
   }
 
@@ -82,10 +91,10 @@ export function createAccounts({ state_dir, prices }: Settings, store: SessionRe
   }
 
   // The work is done by now, so a failure here must not cost the caller its result.
-  function book(accounts: Account[], amount: Spending, sign: 1 | -1): void {
+  async function book(accounts: Account[], amount: Spending, sign: 1 | -1): Promise<void> {
     for (const account of accounts) {
       try {
-        account.update((spent) => add(spent, amount, sign));
+        await account.update((spent) => add(spent, amount, sign));
       } catch (err) {
         if (!(err instanceof Refusal && err.code === "not_found")) log.error({ err }, "spending was not recorded");
       }
@@ -94,7 +103,7 @@ export function createAccounts({ state_dir, prices }: Settings, store: SessionRe
 
   function accountsOf({ call: { caller }, policy, session }: ActiveCall): Account[] {
     if (!keys.has(caller.id) && Object.keys(policy.budget).length > 0) {
-      const ledger = openLedger(state_dir, caller.id, policy.budgetPeriodSeconds);
+      const ledger = ledgerOf(caller.id, policy.budgetPeriodSeconds);
       keys.set(caller.id, { holder: "key", budget: policy.budget, holds: new Map(), ...ledger });
     }
     const own: Account | undefined = session && {
@@ -103,7 +112,7 @@ export function createAccounts({ state_dir, prices }: Settings, store: SessionRe
       // A session's runs take turns, so none ever meets another's hold.
       holds: new Map(),
       read: () => store.get(session.id).spent,
-      update: (change) => store.update(session.id, ({ spent }) => ({ spent: change(spent) })),
+      update: async (change) => store.update(session.id, ({ spent }) => ({ spent: change(spent) })),
     };
     return [own, keys.get(caller.id)].filter((account) => account !== undefined);
   }

@@ -22,6 +22,7 @@ import { createSessions } from "../sessions/calls.js";
 import type { Sessions } from "../sessions/core.js";
 import { openSessionStore } from "../sessions/store.js";
 import { type Database, openDatabase } from "../store/database.js";
+import { openLedgers } from "../store/ledger.js";
 import type { Core } from "./core.js";
 import { execute } from "./execute.js";
 import { createRunner } from "./runner.js";
@@ -93,6 +94,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
   let runner: Runner | undefined;
   try {
     database = await openDatabase(settings.state_dir);
+    const ledgerOf = await openLedgers(database, settings.state_dir);
     runner = await makeRunner(settings, log);
     const exposures = findExposures(settings, runner.profiles.values());
     if (exposures.length > 0) throw new SettingsError(exposures.join("\n"));
@@ -103,7 +105,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
     });
     const core: Core = {
       ...{ settings, log, keyring, journal, database, runner, store, emit },
-      accounts: createAccounts(settings, store, log),
+      accounts: createAccounts(settings, ledgerOf, store, log),
       approvals: createApprovals(settings.approval_timeout_ms),
       activeCalls: createActiveCalls(),
       killSwitch: openKillSwitch(settings.state_dir, () => obeyKillSwitch(core, {})),

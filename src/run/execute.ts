@@ -91,7 +91,7 @@ async function withinBudget(core: Core, run: Run, start: (limits: Partial<Limits
     result = await start({ ...run.request.limits, ...lowered });
   } finally {
     // A request has gone out even if the run never starts, and a refund would make any number of them free.
-    settle(result, { refundable: !fetches(run.request) });
+    await settle(result, { refundable: !fetches(run.request) });
   }
   if (result.status !== "cpu_limit" || !lowered.cpu_ms) return result;
   const message = `The run used the ${lowered.cpu_ms} ms of CPU time that its budget had left; stop, and summarise for your user.`;

@@ -39,7 +39,7 @@ export function createToolGate(core: Core): ToolGate {
       admit(core, call, { kind: "change", session }, async (active) => {
         core.accounts.check(active);
         await gate(core, active, { operation: "fetch_url", effects: ["network"], url });
-        core.accounts.charge(active);
+        await core.accounts.charge(active);
         return fetcherFor(core, active)(url);
       }),
   };

@@ -111,7 +111,7 @@ function look<T>(
   return admit(core, call, { kind: "look", session: id }, async (active) => {
     if (call.tool) core.accounts.check(active);
     await gate(core, active, asked());
-    if (call.tool) core.accounts.charge(active);
+    if (call.tool) await core.accounts.charge(active);
     return read(active);
   });
 }
@@ -127,7 +127,7 @@ function change<T>(core: Core, id: string, call: Call, plan: Plan<T>): Promise<T
         const { asked, apply } = planned;
         const askOperator = await judge(core, active, asked);
         if (askOperator) return { askOperator };
-        if (call.tool) core.accounts.charge(active);
+        if (call.tool) await core.accounts.charge(active);
         return { done: await apply(turn) };
       });
       if (!attempt.askOperator) return attempt.done;
