@@ -33,7 +33,7 @@ export function execute(core: Core, request: RunRequest, call: Call): Promise<Ru
     const run = plan(core, active, runId, request);
     core.accounts.check(active);
     // Before the gate, so that shedding load is cheap. A run in a session may first have to wait for its turn.
-    if (!active.session) core.runner.refuseIfBusy(run.limits);
+    if (!active.session) core.runner.refuseIfBusy(run.limits, call.caller.id);
     await gate(core, active, gateRequestOf(run));
     const result = await inWorkspace(core, run, (workspace) =>
       withinBudget(core, run, (limits) =>
@@ -106,6 +106,7 @@ function jobOf(run: Run, limits: Partial<Limits>, inputs: ResolvedInput[], works
   summary.state = "queued";
   return {
     id: summary.id,
+    caller: summary.caller,
     request: { ...request, limits, session: active.session?.id },
     inputs,
     workspace,

@@ -3,10 +3,10 @@ import type { Job, Outcome } from "../../supervisor/protocol.js";
 import { emptyOutcome } from "../../supervisor/verdict.js";
 import type { RunResult } from "../contract/result.js";
 import type { Host } from "../host/host.js";
+import type { Line } from "../policy/line.js";
 import { collect } from "./collect.js";
 import { planContents } from "./contents.js";
 import { describeJob } from "./job.js";
-import type { Queue } from "./queue.js";
 import { resolveRequest } from "./resolve.js";
 import { toResult } from "./result.js";
 import { RunDirectory } from "./stage.js";
@@ -17,7 +17,7 @@ const RELEASE_DELAY_MS = 2;
 
 export interface Pipeline {
   host: Host;
-  queue: Queue;
+  queue: Line;
   supervisor: Supervisor;
   mayRunWarm: boolean;
 }
@@ -29,7 +29,12 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
   const layout = host.platform.layoutOf(directory.path, host.kit);
   const contents = planContents(job, profile, limits, layout);
   const arrivedAt = performance.now();
-  const leave = await queue.enter(limits.memory_mb, job.signal);
+  using place = await queue
+    .enter({ caller: job.caller, weight: limits.memory_mb, signal: job.signal })
+    .catch((error) => {
+      if (!job.signal?.aborted) throw error;
+      return null;
+    });
   const memory = host.instance.cgroups ? "cgroup" : "watchdog";
   const facts = {
     id: job.id,
@@ -38,7 +43,7 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
     backend: host.platform.backend,
     memory,
   } as const;
-  if (!leave) return toResult(emptyOutcome("cancelled"), facts);
+  if (!place) return toResult(emptyOutcome("cancelled"), facts);
 
   try {
     await directory.stage(job, contents);
@@ -60,7 +65,6 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
     await directory.remove().finally(() => {
       // Taking the sandbox down would compete with the answer for the CPU.
       setTimeout(() => supervisor.release(job.id), RELEASE_DELAY_MS);
-      leave();
     });
   }
 }

@@ -4,9 +4,9 @@ import { Refusal } from "../contract/errors.js";
 import type { Host } from "../host/host.js";
 import type { Settings } from "../host/settings/settings.js";
 import type { RunnerState } from "../host/state.js";
+import { Line } from "../policy/line.js";
 import { runJob } from "./pipeline.js";
 import { templatesOf } from "./program.js";
-import { Queue } from "./queue.js";
 import { toJobLimits } from "./resolve.js";
 import { Supervisor } from "./supervisor.js";
 
@@ -77,7 +77,7 @@ export class Readiness {
       env: {},
       limits,
     };
-    const queue = new Queue({ slots: 1, memoryMb: 0, waiting: 0 });
+    const queue = new Line({ slots: 1, waiting: 0, busy: () => "A trial is under way." });
     const restarts = supervisor.restarts;
     const result = await runJob(
       { id: newRunId(), request, inputs: [] },

@@ -8,8 +8,8 @@ import { type Platform, platformOf } from "../host/platform.js";
 import { SettingsError } from "../host/settings/error.js";
 import type { Settings } from "../host/settings/settings.js";
 import { packageRoot } from "../package.js";
+import { Line } from "../policy/line.js";
 import { runJob } from "./pipeline.js";
-import { Queue } from "./queue.js";
 import { Readiness } from "./readiness.js";
 import { resolveRequest } from "./resolve.js";
 import type { Runner } from "./types.js";
@@ -34,10 +34,11 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
   }
   const capacity = defaultCapacity(measureResources());
   const concurrency = settings.concurrency ?? capacity.concurrency;
-  const queue = new Queue({
+  const queue = new Line({
     slots: concurrency,
-    memoryMb: settings.memory_budget_mb ?? capacity.memoryMb,
+    weight: settings.memory_budget_mb ?? capacity.memoryMb,
     waiting: settings.queue,
+    busy: ({ running, waiting }) => `This host is busy: ${running} running and ${waiting} waiting. Try again shortly.`,
   });
   // A load balancer sends a cancellation to the node that the id names.
   const idPrefix = `run_${settings.node_name ? `${settings.node_name}_` : ""}${host.instance.id}`;
@@ -61,7 +62,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
       requireSandbox();
       return resolveRequest(request, host.profiles);
     },
-    refuseIfBusy: (limits) => queue.refuseIfFull(limits.memory_mb),
+    refuseIfBusy: (limits, caller) => queue.refuseIfFull({ caller, weight: limits.memory_mb }),
     async run(job) {
       const run = runJob(job, { host, queue, supervisor: requireSandbox(), mayRunWarm: readiness.warm.enabled });
       running.add(run);
@@ -82,7 +83,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
         cgroups: host.cgroups,
         warm: readiness.warm,
         running: queue.running,
-        queued: queue.queued,
+        queued: queue.waiting,
         concurrency,
         supervisorPid: supervisor?.pid ?? null,
         supervisorRestarts: supervisor?.restarts ?? 0,

@@ -14,7 +14,6 @@ import { setImmediate as yieldTurn } from "node:timers/promises";
 import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
-import type { Profile } from "../host/profiles/types.js";
 import { type Contents, looksExecutable, type Seed } from "./contents.js";
 import type { ResolvedInput, RunJob } from "./types.js";
 

@@ -12,8 +12,8 @@ export interface Runner {
   newRunId(): string;
   /** The profile and limits that a request would get. Throws the Refusal that `run` would. */
   resolve(request: Pick<RunRequest, "language" | "profile" | "limits">): { profile: Profile; limits: Limits };
-  /** Throws `busy` if a run with these limits would be refused now. */
-  refuseIfBusy(limits: Limits): void;
+  /** Throws `busy` if this caller's run with these limits would be refused now. */
+  refuseIfBusy(limits: Limits, caller: string): void;
   /** Throws a Refusal when no program was started. An aborted signal gives the status `cancelled`. */
   run(job: RunJob): Promise<RunResult>;
   state(): RunnerState;
@@ -23,6 +23,8 @@ export interface Runner {
 
 export interface RunJob {
   id: string;
+  /** The queue takes turns between callers. */
+  caller?: string;
   request: Omit<RunRequest, "inputs">;
   inputs: ResolvedInput[];
   workspace?: Workspace;

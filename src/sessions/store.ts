@@ -3,11 +3,11 @@ import { readFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { Refusal } from "../contract/errors.js";
 import { checkName } from "../contract/names.js";
+import { Lines } from "../policy/line.js";
 import type { Session } from "../policy/session-records.js";
 import { noSuchSession } from "../policy/session-records.js";
 import { hasCode } from "../store/files.js";
 import { newHolder } from "../store/holder.js";
-import { createTurns } from "../store/turns.js";
 import { blobPath } from "./blobs.js";
 import type { History } from "./history.js";
 import { sessionIdIn, tokenMatches } from "./ids.js";
@@ -35,7 +35,7 @@ export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHoo
   const registry = createRegistry({ settings, holder, isInUse: watches.has, onExpired, onError });
   const workspaces = createWorkspaces(settings, onError);
   const busy = `${maxWaiting} calls are waiting for this session already. Wait for them, or use more sessions.`;
-  const inLine = createTurns({ atOnce: 1, waiting: maxWaiting, busy });
+  const lines = new Lines({ slots: 1, waiting: maxWaiting, busy: () => busy });
   const sweeper = setInterval(keepHouse, sweepMs).unref();
 
   const update: SessionStore["update"] = (id, change) =>
@@ -93,7 +93,8 @@ export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHoo
   async function inTurn<T>(id: string, signal: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T> {
     const unwatch = watch(id, () => {});
     try {
-      return await inLine(() => atFront(id, signal, work), signal, id);
+      using _place = await lines.enter(id, { signal });
+      return await atFront(id, signal, work);
     } finally {
       unwatch();
     }

@@ -3,8 +3,8 @@ import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import type { RunResult } from "../../contract/result.js";
 import type { RunRequest } from "../../contract/run-request.js";
+import { Lines } from "../../policy/line.js";
 import type { Engine } from "../../run/engine.js";
-import { createTurns } from "../../store/turns.js";
 
 /** Throws `busy` only if the run has not started within `waitMs`. */
 export type PatientExecute = (request: RunRequest, call: Call, waitMs: number) => Promise<RunResult>;
@@ -17,8 +17,9 @@ const retryMs = 250;
  */
 export function createPatientExecute(engine: Engine): PatientExecute {
   const { concurrency } = engine.state();
-  const atOnce = concurrency + Math.min(concurrency, engine.settings.queue);
-  const inTurn = createTurns({ atOnce, waiting: 4096, busy: "Too many requests are waiting. Try again." });
+  const slots = concurrency + Math.min(concurrency, engine.settings.queue);
+  // Each key has its own line, so that a key that is over its rate or waits for approval holds up no other.
+  const lines = new Lines({ slots, waiting: 4096, busy: () => "Too many requests are waiting. Try again." });
 
   return async (request, call, waitMs) => {
     const patience = new AbortController();
@@ -26,9 +27,8 @@ export function createPatientExecute(engine: Engine): PatientExecute {
     const signal = call.signal ? AbortSignal.any([call.signal, patience.signal]) : patience.signal;
     const attempt: Call = { ...call, signal, onEvent: () => clearTimeout(timer) };
     try {
-      const start = () => untilAdmitted(() => engine.execute(request, attempt), signal);
-      // A line for each key, or one that is over its rate, or waits for approval, would hold up all the others.
-      const result = await inTurn(start, signal, call.caller.id);
+      using _place = await lines.enter(call.caller.id, { signal });
+      const result = await untilAdmitted(() => engine.execute(request, attempt), signal);
       if (!patience.signal.aborted || result.status !== "cancelled") return result;
     } catch (error) {
       if (!patience.signal.aborted) throw error;

@@ -50,7 +50,7 @@ export const grep = defineTool({
       return parted.searched;
     };
     const files = (await engine.sessions.readFiles(sessionOf(context), pick, call)).filter((f) => !isBinary(f.bytes));
-    const found = await matcher.grep({ pattern, ignoreCase: ignore_case, files, most: mostLines + 1 }, call.signal);
+    const found = await matcher.grep({ pattern, ignoreCase: ignore_case, files, most: mostLines + 1 }, call);
 
     const lines = found.slice(0, mostLines).map(({ name, line, text }) => `${oneLine(name)}:${line}:${text}`);
     const rest = "Narrow the pattern, path or glob.";
@@ -80,7 +80,7 @@ async function select(
   if (glob === undefined) return files;
   const inner = (name: string) => (name === place ? name : name.slice(prefix.length));
   const job = { glob: relative(glob) || "*", names: files.map(({ name }) => inner(name)) };
-  const matching = new Set(await matcher.glob(job, field, call.signal));
+  const matching = new Set(await matcher.glob(job, field, call));
   return files.filter(({ name }) => matching.has(inner(name)));
 }
 

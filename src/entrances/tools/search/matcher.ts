@@ -1,14 +1,15 @@
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
+import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
-import { createTurns } from "../../../store/turns.js";
+import { Line } from "../../../policy/line.js";
 import { type Found, type GlobJob, type GrepJob, matchGlob, matchLines } from "./match.js";
 
 /** Runs a model's globs and regular expressions where they cannot stall the service. */
 export interface Matcher {
-  glob(job: GlobJob, field: string, signal: AbortSignal | undefined): Promise<string[]>;
-  grep(job: GrepJob, signal: AbortSignal | undefined): Promise<Found[]>;
+  glob(job: GlobJob, field: string, call: Call): Promise<string[]>;
+  grep(job: GrepJob, call: Call): Promise<Found[]>;
 }
 
 /**
@@ -16,10 +17,16 @@ export interface Matcher {
  * worker of its own and a deadline, and few run at once.
  */
 export function createMatcher(deadlineMs = 2000): Matcher {
-  const inTurn = createTurns({ atOnce: 2, waiting: 16, busy: "Too many searches are waiting. Try again shortly." });
+  const line = new Line({ slots: 2, waiting: 16, busy: () => "Too many searches are waiting. Try again shortly." });
   return {
-    glob: (job, field, signal) => inTurn(() => inWorker(matchGlob, job, { field, deadlineMs, signal }), signal),
-    grep: (job, signal) => inTurn(() => inWorker(matchLines, job, { field: "pattern", deadlineMs, signal }), signal),
+    async glob(job, field, { caller, signal }) {
+      using _place = await line.enter({ caller: caller.id, signal });
+      return await inWorker(matchGlob, job, { field, deadlineMs, signal });
+    },
+    async grep(job, { caller, signal }) {
+      using _place = await line.enter({ caller: caller.id, signal });
+      return await inWorker(matchLines, job, { field: "pattern", deadlineMs, signal });
+    },
   };
 }
 
