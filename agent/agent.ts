@@ -24,7 +24,7 @@ export interface AgentOptions extends Partial<Caps> {
   secrets?: readonly string[];
   /** The variables that the system prompt is checked against. Default: `process.env`. */
   env?: Record<string, string | undefined>;
-  /** Called before each step is taken. If it throws, say because a record was lost, the step is not taken. */
+  /** Called and awaited before each step. If it throws, say because a record was lost, the step is not taken. */
   onEvent?: Emit;
 }
 
@@ -52,7 +52,7 @@ export async function createAgent(options: AgentOptions): Promise<Agent> {
       try {
         return await work(talk, text, signal);
       } catch (error) {
-        return outcomeOf(error, talk, signal);
+        return await outcomeOf(error, talk, signal);
       } finally {
         busy = false;
       }
@@ -75,8 +75,8 @@ async function begin(options: AgentOptions): Promise<Conversation> {
     limits,
     prices,
     emit,
-    warnOnce(message) {
-      if (!warned.has(message)) emit({ type: "warning", message });
+    async warnOnce(message) {
+      if (!warned.has(message)) await emit({ type: "warning", message });
       warned.add(message);
     },
     redact,
@@ -103,14 +103,14 @@ function limitsOf(options: AgentOptions): Conversation["limits"] {
   };
 }
 
-function outcomeOf(error: unknown, { emit, redact }: Conversation, signal?: AbortSignal): Outcome {
+async function outcomeOf(error: unknown, { emit, redact }: Conversation, signal?: AbortSignal): Promise<Outcome> {
   if (signal?.aborted) {
-    emit({ type: "agent_abort" });
+    await emit({ type: "agent_abort" });
     return { status: "aborted" };
   }
   if (!(error instanceof ModelError)) throw error;
   // A server may quote the key that it turned down.
   const message = redact(error.message);
-  emit({ type: "model_error", message });
+  await emit({ type: "model_error", message });
   return { status: "failed", message };
 }

@@ -14,7 +14,7 @@ export interface Conversation {
   readonly limits: Caps & { maxContextTokens: number };
   readonly prices: Prices | undefined;
   readonly emit: Emit;
-  readonly warnOnce: (message: string) => void;
+  readonly warnOnce: (message: string) => Promise<void>;
   readonly redact: (text: string) => string;
   history: History;
   totals: Totals;
@@ -41,7 +41,7 @@ export async function work(talk: Conversation, text: string, signal?: AbortSigna
 }
 
 async function wrapUp(talk: Conversation, task: Task, hit: CapHit): Promise<Outcome> {
-  talk.emit({ type: "cap_hit", ...hit });
+  await talk.emit({ type: "cap_hit", ...hit });
   // A summary would cost more still.
   if (hit.cap === "cost") return { status: "capped", cap: hit.cap, text: "" };
   const content = `${hit.message} No tools are left. Summarise what you did, what you found and what remains.`;
@@ -51,16 +51,16 @@ async function wrapUp(talk: Conversation, task: Task, hit: CapHit): Promise<Outc
 
 async function takeTurn(talk: Conversation, task: Task, tools: Tool[]): Promise<Reply> {
   task.signal?.throwIfAborted();
-  const estimated_tokens = fitContext(talk, task, tools);
+  const estimated_tokens = await fitContext(talk, task, tools);
   const messages = [...talk.history.messages];
   const added = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
-  talk.emit({ type: "model_request", added, messages: messages.length, tools: namesOf(tools), estimated_tokens });
+  await talk.emit({ type: "model_request", added, messages: messages.length, tools: namesOf(tools), estimated_tokens });
 
   const reply = redactReply(await talk.model({ messages, tools, signal: task.signal }), talk.redact);
   talk.totals = addUsage(talk.totals, reply.usage, talk.prices);
-  talk.emit({ type: "model_response", ...reply });
-  if (!reply.usage) talk.warnOnce("The model's server reports no usage, so the cost cap cannot count its turns.");
-  if (reply.cut) talk.emit({ type: "warning", message: "The model's answer was cut at its limit on output." });
+  await talk.emit({ type: "model_response", ...reply });
+  if (!reply.usage) await talk.warnOnce("The model's server reports no usage, so the cost cap cannot count its turns.");
+  if (reply.cut) await talk.emit({ type: "warning", message: "The model's answer was cut at its limit on output." });
   if (reply.refusal) throw new ModelError(`The model refused: ${reply.refusal}`);
 
   const calls = tools.length > 0 ? reply.calls : [];
@@ -70,14 +70,14 @@ async function takeTurn(talk: Conversation, task: Task, tools: Tool[]): Promise<
   return { ...reply, calls };
 }
 
-function fitContext(talk: Conversation, task: Task, tools: Tool[]): number {
+async function fitContext(talk: Conversation, task: Task, tools: Tool[]): Promise<number> {
   const { history: before, limits } = talk;
   const otherTokens = estimateTokens(tools);
   const after = trimHistory(before, { maxTokens: limits.maxContextTokens, otherTokens, task: task.message });
   const tokens = estimateTokens(after.messages) + otherTokens;
   talk.history = after;
   if (after !== before && after.removed) {
-    talk.emit({
+    await talk.emit({
       type: "context_trim",
       removed: before.messages.length - after.messages.length + (before.removed ? 0 : 1),
       tokens_before: estimateTokens(before.messages) + otherTokens,
@@ -86,7 +86,9 @@ function fitContext(talk: Conversation, task: Task, tools: Tool[]): number {
     });
   }
   if (tokens > limits.maxContextTokens) {
-    talk.warnOnce(`The messages that are always kept exceed the context limit of ${limits.maxContextTokens} tokens.`);
+    await talk.warnOnce(
+      `The messages that are always kept exceed the context limit of ${limits.maxContextTokens} tokens.`,
+    );
   }
   return tokens;
 }
@@ -116,15 +118,21 @@ async function runCall(
   const checked = capped ? { reason: capped.message } : checkCall(call, talk.tools);
   if (!capped) talk.totals = { ...talk.totals, toolCalls: talk.totals.toolCalls + 1 };
   if ("reason" in checked) {
-    talk.emit({ type: "tool_rejected", ...about, reason: checked.reason });
+    await talk.emit({ type: "tool_rejected", ...about, reason: checked.reason });
     return { text: `Not run. ${checked.reason}` };
   }
 
   const { args } = checked;
-  talk.emit({ type: "tool_call", ...about, arguments: args });
+  await talk.emit({ type: "tool_call", ...about, arguments: args });
   const result = await callTool(talk.sandbox, about.name, args, signal);
   const text = talk.redact(textOf(result));
-  talk.emit({ type: "tool_result", ...about, text, is_error: result.isError, run: result._meta?.["fumehood/run"]?.id });
+  await talk.emit({
+    type: "tool_result",
+    ...about,
+    text,
+    is_error: result.isError,
+    run: result._meta?.["fumehood/run"]?.id,
+  });
   const spent = result._meta?.["fumehood/refusal"]?.code === "budget_exhausted";
   return spent ? { text, hit: { cap: "session_budget", message: "The session's budget is spent." } } : { text };
 }

@@ -53,7 +53,7 @@ export type AgentEvent =
   | { type: "warning"; message: string }
   | { type: "agent_abort" };
 
-export type Emit = (event: AgentEvent) => void;
+export type Emit = (event: AgentEvent) => unknown;
 
 /** How one user message ended. After a cap on turns or calls, `text` is the model's summary. */
 export type Outcome =

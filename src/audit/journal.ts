@@ -12,13 +12,13 @@ import type { AuditEvent, AuditLog } from "./types.js";
 export interface Journal extends AuditLog {
   redact(text: string): string;
   /** Writes a record that the call may not go on without. */
-  insist(event: AuditEvent, consequence?: string): void;
+  insist(event: AuditEvent, consequence?: string): Promise<void>;
   /** Does `work`, and records the Refusal that it ends in. */
   guard<T>(subject: Subject, work: () => Promise<T>): Promise<T>;
   /** Marks a refusal that another record already accounts for. */
   accounted(refusal: Refusal): Refusal;
   /** Records a refusal that an entrance made itself. One that is on record already is skipped. */
-  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): void;
+  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): Promise<void>;
 }
 
 /** The fields that tie a record to its call. */
@@ -46,8 +46,8 @@ export function openJournal(settings: Settings, log: Logger): Journal {
   const paceStrangers = createRateLimit(strangersPerMinute);
   let unrecorded = 0;
 
-  function insist(event: AuditEvent, consequence = "nothing was done"): void {
-    if (audit.write(event)) return;
+  async function insist(event: AuditEvent, consequence = "nothing was done"): Promise<void> {
+    if (await audit.write(event)) return;
     throw accounted(
       new Refusal("unavailable", `The audit log cannot be written, so ${consequence}. Tell the operator.`),
     );
@@ -59,7 +59,7 @@ export function openJournal(settings: Settings, log: Logger): Journal {
     } catch (error) {
       if (error instanceof Refusal && !recorded.has(error)) {
         const { code, message } = accounted(error);
-        audit.write({ type: code === "budget_exhausted" ? "budget" : "refusal", ...subject, code, message });
+        await audit.write({ type: code === "budget_exhausted" ? "budget" : "refusal", ...subject, code, message });
       }
       throw error;
     }
@@ -70,7 +70,7 @@ export function openJournal(settings: Settings, log: Logger): Journal {
     return refusal;
   }
 
-  const recordRefusal: Journal["recordRefusal"] = (refusal, { route, session, caller, ...call }) => {
+  const recordRefusal: Journal["recordRefusal"] = async (refusal, { route, session, caller, ...call }) => {
     if (recorded.has(refusal)) return;
     recorded.add(refusal);
     const { code, message } = refusal;
@@ -79,8 +79,9 @@ export function openJournal(settings: Settings, log: Logger): Journal {
       return;
     }
     const subject = caller ? subjectOf({ ...call, caller }, session) : { request_id: call.requestId };
-    audit.write({ type: "refusal", ...subject, route, code, message, unrecorded: unrecorded || undefined });
+    const event = { type: "refusal", ...subject, route, code, message, unrecorded: unrecorded || undefined };
     unrecorded = 0;
+    await audit.write(event);
   };
 
   return { ...audit, redact, insist, guard, accounted, recordRefusal };

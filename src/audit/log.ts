@@ -1,7 +1,7 @@
 import { fsyncSync, mkdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import { hasCode } from "../store/files.js";
-import { createLock } from "../store/lock.js";
+import { type FileLock, openFileLock } from "../store/file-lock.js";
+import { createRetrier, isBusy, patienceMs } from "../store/sqlite.js";
 import { encodeEvent } from "./fields.js";
 import { append, closeLogEnd, isCurrent, type LogEnd, openLogEnd } from "./log-end.js";
 import { lastRecords } from "./read.js";
@@ -11,53 +11,62 @@ import type { AuditEvent, AuditLog, AuditOptions } from "./types.js";
 
 /** Opens the log in a folder, or starts one. It does not throw: a log that cannot be written has a `problem`. */
 export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: AuditOptions): AuditLog {
-  const lock = createLock(join(dir, ".lock"));
+  const whenFree = createRetrier();
+  let lock: FileLock | undefined;
   let logEnd: LogEnd | undefined;
   let known = origin;
   let outage: { problem: string; since: string; lost: number; largest: number } | undefined;
   let closed = false;
 
-  function write(event: AuditEvent): boolean {
+  async function write(event: AuditEvent): Promise<boolean> {
     if (closed) return false;
-    let members = "";
     try {
-      members = encodeEvent(event, redact);
-      commit(members);
-      return true;
+      return await record(encodeEvent(event, redact));
     } catch (error) {
-      fail(error, members);
-      if (outage) outage.lost += 1;
-      return false;
+      return fail(error, "");
     }
   }
 
   function problem(): string | null {
     if (closed) return "The audit log is closed.";
-    if (outage) probe();
+    if (outage) void record(undefined);
     return outage?.problem ?? null;
   }
 
-  function probe(): void {
-    try {
-      commit(undefined);
-    } catch (error) {
-      fail(error, "");
-    }
+  /** With no `members` this only tries the log. */
+  function record(members: string | undefined): Promise<boolean> {
+    // A holder that is stuck is waited for only once, so that refusals and stops are answered quickly.
+    return whenFree(() => commit(members), outage ? 20 : patienceMs).catch((error) => fail(error, members));
   }
 
-  function commit(members: string | undefined): void {
-    // Waiting for the lock blocks the whole process, so a holder that is stuck is waited for only once.
-    const step = () => lock.holding(() => appendAll(members), outage ? 5 : 2000);
+  /** Throws only when another process has the lock. */
+  function commit(members: string | undefined): boolean {
     try {
-      step();
+      const held = currentLock();
+      held.take();
+      try {
+        appendAll(members);
+      } finally {
+        held.release();
+      }
     } catch (error) {
-      if (!hasCode(error, "ENOENT")) throw error;
-      mkdirSync(dir, { recursive: true, mode: 0o700 });
-      step();
+      if (isBusy(error)) throw error;
+      return fail(error, members);
     }
-    if (!outage) return;
-    outage = undefined;
-    onProblem?.(null);
+    if (outage) {
+      outage = undefined;
+      onProblem?.(null);
+    }
+    return true;
+  }
+
+  function currentLock(): FileLock {
+    if (lock?.isInPlace()) return lock;
+    lock?.close();
+    lock = undefined;
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    lock = openFileLock(join(dir, ".lock.db"));
+    return lock;
   }
 
   function appendAll(members: string | undefined): void {
@@ -78,14 +87,16 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
     append(end, members);
   }
 
-  function fail(error: unknown, members: string): void {
+  function fail(error: unknown, members: string | undefined): false {
     forgetLogEnd();
     const problem = `The audit log cannot be written: ${causeOf(error, dir)}.`;
     const first = !outage;
     outage ??= { problem, since: new Date().toISOString(), lost: 0, largest: 0 };
     outage.problem = problem;
-    outage.largest = Math.max(outage.largest, Math.min(members.length, 4096));
+    outage.largest = Math.max(outage.largest, Math.min(members?.length ?? 0, 4096));
+    if (members !== undefined) outage.lost += 1;
     if (first) onProblem?.(problem);
+    return false;
   }
 
   function forgetLogEnd(): void {
@@ -96,17 +107,23 @@ export function openAuditLog({ dir, maxBytes = 2 ** 30, redact, onProblem }: Aud
     closeLogEnd(old);
   }
 
-  function close(): void {
+  /** After the records that wait for the lock. */
+  function close(): Promise<void> {
     closed = true;
+    return whenFree(flushAndClose);
+  }
+
+  function flushAndClose(): void {
+    lock?.close();
     try {
       for (const file of logEnd ? [logEnd.file, logEnd.head] : []) fsyncSync(file.fd);
       forgetLogEnd();
     } catch (error) {
-      fail(error, "");
+      fail(error, undefined);
     }
   }
 
-  probe();
+  void record(undefined);
   return { write, problem, read: (filter = {}) => lastRecords(dir, filter), close };
 }
 
@@ -117,6 +134,7 @@ export function auditPlace(settings: { state_dir: string; audit_max_mb: number }
 
 /** With no path of the host in it, since callers who have no key may be told. */
 function causeOf(error: unknown, dir: string): string {
+  if (isBusy(error)) return "another process holds its lock and is not letting go";
   const message = error instanceof Error ? error.message : String(error);
   return message.replace(/, \w+ '.*/s, "").replaceAll(dir, basename(dir));
 }

@@ -42,7 +42,7 @@ export function createAdmin(core: PolicyCore): Admin {
       const cause = `The kill switch could not be stored (${(error as NodeJS.ErrnoException).code})`;
       throw new Refusal("unavailable", `${cause}. ${engaged ? "It holds until a restart" : "It stays as it was"}.`);
     } finally {
-      await activeCalls.ended(obeyKillSwitch(core, subjectOf(call)));
+      await activeCalls.ended(await obeyKillSwitch(core, subjectOf(call)));
     }
     // Only now, so that a slow disk delays no kill.
     await flushToDisk(core.settings.state_dir).catch((err) =>
@@ -63,13 +63,13 @@ export function createAdmin(core: PolicyCore): Admin {
 }
 
 /** Acts on the kill switch's position, and records it. Returns the calls that it stopped. */
-export function obeyKillSwitch(
+export async function obeyKillSwitch(
   { killSwitch, activeCalls, journal, log }: PolicyCore,
   subject: Partial<Subject>,
-): ActiveCall[] {
+): Promise<ActiveCall[]> {
   const engaged = killSwitch.engaged();
   const stopped = activeCalls.stop(({ kind }) => engaged && kind !== "look", stops.killed);
-  journal.write({ type: "kill_switch", ...subject, engaged, stopped: stopped.length });
+  await journal.write({ type: "kill_switch", ...subject, engaged, stopped: stopped.length });
   log.warn(engaged ? "the kill switch is engaged" : "the kill switch is released");
   return stopped;
 }
@@ -82,7 +82,7 @@ export function cancel({ journal, activeCalls }: PolicyCore, runId: string, call
       stops.cancelled,
     );
     if (!stopped[0]) throw new Refusal("not_found", `You have no live run ${quote(runId)}. It may have ended.`);
-    journal.write({ type: "cancel", ...subjectOf(call, stopped[0].session?.id, runId) });
+    await journal.write({ type: "cancel", ...subjectOf(call, stopped[0].session?.id, runId) });
     await activeCalls.ended(stopped);
   });
 }

@@ -13,8 +13,12 @@ export type Answer = { decision: "allow" | "deny"; call: Call } | { decision: "t
 export function createApprovals(timeoutMs: number) {
   const waiting = new Map<string, { approval: Approval; settle: (answer: Answer) => void }>();
 
-  /** `announce` is called once the question can be answered. */
-  async function ask(question: Question, signal: AbortSignal, announce: (approval: Approval) => void): Promise<Answer> {
+  /** `announce` is called once the question can be answered. No answer counts until it has finished. */
+  async function ask(
+    question: Question,
+    signal: AbortSignal,
+    announce: (approval: Approval) => Promise<void>,
+  ): Promise<Answer> {
     signal.throwIfAborted();
     const id = `apr_${randomBytes(12).toString("hex")}`;
     const [created_at, expires_at] = [new Date().toISOString(), new Date(Date.now() + timeoutMs).toISOString()];
@@ -22,7 +26,7 @@ export function createApprovals(timeoutMs: number) {
     const answered = new Promise<Answer>((settle) => waiting.set(id, { approval, settle }));
     const timer = setTimeout(() => take(id)?.({ decision: "timeout" }), timeoutMs);
     try {
-      announce({ ...approval });
+      await announce({ ...approval });
       return await unlessAborted(answered, signal);
     } finally {
       clearTimeout(timer);

@@ -32,12 +32,12 @@ export async function judge(
 ): Promise<(() => Promise<void>) | undefined> {
   const { session } = active;
   const { action, verdict } = await consult(active, asked);
-  if (verdict.outcome !== "ask") return void decide(core, active, action, verdict);
+  if (verdict.outcome !== "ask") return void (await decide(core, active, action, verdict));
 
   const digest = session && fingerprint(action);
   if (session && digest && core.store.get(session.id).approvals.includes(digest)) {
     const reason = "The operator allowed this same call earlier in the session.";
-    return void decide(core, active, action, { outcome: "allow", reason, by: "remembered" });
+    return void (await decide(core, active, action, { outcome: "allow", reason, by: "remembered" }));
   }
   return async () => {
     await ask(core, active, action, verdict);
@@ -58,7 +58,7 @@ export async function enforce<T>(core: Core, active: ActiveCall, by: string, ste
     return await step();
   } catch (error) {
     if (active.signal.aborted || !(error instanceof Refusal) || error.code !== "denied") throw error;
-    throw deny(core, active, { outcome: "deny", reason: error.message, by });
+    throw await deny(core, active, { outcome: "deny", reason: error.message, by });
   }
 }
 
@@ -79,40 +79,48 @@ async function ask(core: Core, active: ActiveCall, action: Action, verdict: Verd
     detail: core.journal.redact(detailOf(action)),
   };
   let approval = "";
-  const answer = await core.approvals.ask(question, active.signal, (waiting) => {
+  const answer = await core.approvals.ask(question, active.signal, async (waiting) => {
     approval = waiting.id;
-    decide(core, active, action, verdict, { approval });
+    await decide(core, active, action, verdict, { approval });
     core.log.info({ ...active.subject, approval }, "a call waits for approval: run `fumehood approvals`");
     core.emit({ type: "approval", approval: waiting });
   });
   if (answer.decision === "timeout") {
     const reason = `${verdict.reason} No operator approved it within ${core.settings.approval_timeout_ms} ms.`;
-    throw deny(core, active, { outcome: "deny", reason, by: "timeout" }, { approval }, "approval_timeout");
+    throw await deny(core, active, { outcome: "deny", reason, by: "timeout" }, { approval }, "approval_timeout");
   }
   const reason = answer.decision === "allow" ? "The operator allowed it." : "The operator denied this call.";
   const details = { approval, answer_request_id: answer.call.requestId };
-  decide(core, active, action, { outcome: answer.decision, reason, by: answer.call.caller.id }, details);
+  await decide(core, active, action, { outcome: answer.decision, reason, by: answer.call.caller.id }, details);
 }
 
-function decide(core: Core, active: ActiveCall, action: Action, verdict: Verdict, more: object = {}): void {
+async function decide(
+  core: Core,
+  active: ActiveCall,
+  action: Action,
+  verdict: Verdict,
+  more: object = {},
+): Promise<void> {
   const { operation, mode, effects } = action;
   const details = { operation, mode, effects, ...more, ...auditedArguments(action) };
-  if (verdict.outcome === "deny") throw deny(core, active, verdict, details);
+  if (verdict.outcome === "deny") throw await deny(core, active, verdict, details);
   const record = { type: "decision", ...active.subject, ...verdict, ...details };
   // A rollback has no effects, and is allowed even when the audit log cannot be written.
-  if (effects.length === 0) core.journal.write(record);
-  else core.journal.insist(record);
+  if (effects.length === 0) await core.journal.write(record);
+  else await core.journal.insist(record);
   core.emit({ type: "decision", outcome: verdict.outcome });
+  // The call may have been stopped while its record waited for the lock.
+  active.signal.throwIfAborted();
 }
 
-function deny(
+async function deny(
   core: Core,
   active: ActiveCall,
   verdict: Verdict,
   details = {},
   code: Refusal["code"] = "denied",
-): Refusal {
-  core.journal.write({ type: "decision", ...active.subject, ...verdict, ...details });
+): Promise<Refusal> {
+  await core.journal.write({ type: "decision", ...active.subject, ...verdict, ...details });
   core.emit({ type: "decision", outcome: "deny" });
   return core.journal.accounted(new Refusal(code, `${verdict.reason} ${doNotRetry}`));
 }

@@ -43,7 +43,7 @@ export interface Engine {
   execute(request: RunRequest, call: Call): Promise<RunResult>;
   cancel(runId: string, call: Call): Promise<void>;
   /** Records a refusal that an entrance made itself, such as a bad body or key. One of the engine's own is skipped. */
-  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): void;
+  recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): Promise<void>;
   /** The runner's state; `problem` also covers draining, the kill switch and an unwritable audit log. */
   state(): ReturnType<Runner["state"]>;
   /** Returns a function that ends the subscription. */
@@ -63,7 +63,7 @@ export async function createEngine(
 ): Promise<Engine> {
   const listeners = new Set<(event: EngineEvent) => void>();
   const core = await assemble(settings, log, makeRunner, (event) => tell(listeners, event, log));
-  recordStart(core);
+  await recordStart(core);
   let closing: Promise<void> | undefined;
   return {
     settings,
@@ -115,17 +115,17 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
   } catch (error) {
     await runner?.close();
     database?.close();
-    journal.close();
+    await journal.close();
     throw error;
   }
 }
 
-function recordStart({ settings, log, journal, keyring, killSwitch }: Core): void {
+async function recordStart({ settings, log, journal, keyring, killSwitch }: Core): Promise<void> {
   const { api_keys: _keys, operator_key: _operator, keys, ...open } = settings;
   const policies = Object.fromEntries(Object.entries(keys).map(([name, { key: _key, ...policy }]) => [name, policy]));
   const facts = { secret_variables: secretVariables(process.env).length, kill_switch: killSwitch.engaged() };
   const identity = { version, pid: process.pid, callers: keyring.ids };
-  journal.write({ type: "start", ...identity, ...facts, settings: { ...open, keys: policies } });
+  await journal.write({ type: "start", ...identity, ...facts, settings: { ...open, keys: policies } });
   if (facts.secret_variables > 0) {
     log.info(`${facts.secret_variables} secret-looking environment variables are kept from sandboxes, and redacted`);
   }
@@ -157,8 +157,8 @@ async function close(core: Core): Promise<void> {
   await core.runner.close();
   await core.store.close();
   core.database.close();
-  core.journal.write({ type: "stop", pid: process.pid });
-  core.journal.close();
+  await core.journal.write({ type: "stop", pid: process.pid });
+  await core.journal.close();
 }
 
 function tell(listeners: Set<(event: EngineEvent) => void>, event: EngineEvent, log: Logger): void {

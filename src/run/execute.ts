@@ -95,7 +95,7 @@ async function withinBudget(core: Core, run: Run, start: (limits: Partial<Limits
   }
   if (result.status !== "cpu_limit" || !lowered.cpu_ms) return result;
   const message = `The run used the ${lowered.cpu_ms} ms of CPU time that its budget had left; stop, and summarise for your user.`;
-  core.journal.write({ type: "budget", ...active.subject, message });
+  await core.journal.write({ type: "budget", ...active.subject, message });
   return { ...result, message };
 }
 
@@ -123,14 +123,14 @@ function explainStop(result: RunResult, { reason }: AbortSignal): RunResult {
   return result.status === "cancelled" && reason instanceof Refusal ? { ...result, message: reason.message } : result;
 }
 
-function record(core: Core, { active, summary, profile }: Run, result: RunResult): RunResult {
+async function record(core: Core, { active, summary, profile }: Run, result: RunResult): Promise<RunResult> {
   Object.assign(summary, { state: "finished", status: result.status, wall_ms: result.usage.wall_ms });
   core.emit({ type: "run", profile: profile.name, result });
   const { id: _, artifacts, ...outcome } = result;
   const files = artifacts.map(({ name, size, sha256 }) => ({ name, size, sha256 }));
   const event = { type: "run", ...active.subject, profile: profile.name, ...outcome, artifacts: files };
   // A refusal would tell the caller that nothing ran, and invite a second run. The next call is the one refused.
-  if (!core.journal.write(event))
+  if (!(await core.journal.write(event)))
     core.log.error({ ...active.subject, status: result.status }, "a result went unaudited");
   return result;
 }

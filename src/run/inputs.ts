@@ -35,7 +35,7 @@ export function fetcherFor(core: Core, active: ActiveCall): (url: string) => Pro
   const fetchUrl = createFetcher({ hosts: active.policy.hosts, maxBytes, timeoutMs, signal: active.signal });
   return async (url) => {
     const fetched = await enforce(core, active, "url_guard", () => fetchUrl(url));
-    core.journal.insist(
+    await core.journal.insist(
       { type: "fetch", ...active.subject, url, content: fetched.bytes },
       "what was fetched is withheld",
     );

@@ -22,7 +22,16 @@ export function createSessions(core: Core): Sessions {
       const { session, token } = store.create(sessionPolicyFor(options, call.caller, keyring.policyOf(call.caller)));
       const { id, mode, tools, languages, profiles, budget, ttl_s } = session;
       try {
-        journal.insist({ type: "session", ...subjectOf(call, id), mode, tools, languages, profiles, budget, ttl_s });
+        await journal.insist({
+          type: "session",
+          ...subjectOf(call, id),
+          mode,
+          tools,
+          languages,
+          profiles,
+          budget,
+          ttl_s,
+        });
       } catch (error) {
         await store.end(id);
         throw error;
@@ -36,7 +45,7 @@ export function createSessions(core: Core): Sessions {
       // The calls stop first, so that they do even if the disk fails.
       const stopped = activeCalls.stop((active) => isIn(id, active) && active.kind !== "look", stops.aborted);
       store.update(id, () => ({ state: "aborted" }));
-      journal.write({ type: "abort", ...subjectOf(call, id), stopped: stopped.length });
+      await journal.write({ type: "abort", ...subjectOf(call, id), stopped: stopped.length });
       await activeCalls.ended(stopped);
       return sessionSchema.parse(store.get(id));
     });
@@ -46,7 +55,7 @@ export function createSessions(core: Core): Sessions {
       const { spent } = sessionFor(core, id, call.caller);
       const stopped = activeCalls.stop((active) => isIn(id, active), stops.ended);
       await store.end(id);
-      journal.write({ type: "session_end", ...subjectOf(call, id), cause: "deleted", spent });
+      await journal.write({ type: "session_end", ...subjectOf(call, id), cause: "deleted", spent });
       await activeCalls.ended(stopped);
     });
 

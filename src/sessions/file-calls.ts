@@ -95,7 +95,7 @@ export function createFiles(core: Core): Files {
         const effects: Effect[] = isUndo(call.caller, active.session) ? [] : ["write"];
         await gate(core, active, { operation: "rollback", effects, before });
         const files = await store.inTurn(id, active.signal, (turn) => turn.rollback(before));
-        journal.write({ type: "rollback", ...active.subject, before: before ?? null, files: files.length });
+        await journal.write({ type: "rollback", ...active.subject, before: before ?? null, files: files.length });
         return files;
       }),
   };

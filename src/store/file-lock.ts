@@ -1,9 +1,12 @@
+import { statSync } from "node:fs";
 import { connect } from "./sqlite.js";
 
 export interface FileLock {
   /** Throws an error that `isBusy` if another holds it, in this process or any other. */
   take(): void;
   release(): void;
+  /** False once its file was moved or deleted, after which it keeps nobody out. */
+  isInPlace(): boolean;
   /** Releases it too. */
   close(): void;
 }
@@ -14,11 +17,14 @@ export interface FileLock {
  */
 export function openFileLock(path: string): FileLock {
   const connection = connect(path);
+  const inodeNow = () => statSync(path, { throwIfNoEntry: false })?.ino;
+  const inode = inodeNow();
   connection.exec("PRAGMA journal_mode = MEMORY");
   // No prepared statements: one keeps a closed connection, and its lock, until it is garbage collected.
   return {
     take: () => connection.exec("BEGIN IMMEDIATE"),
     release: () => connection.exec("ROLLBACK"),
+    isInPlace: () => inode !== undefined && inodeNow() === inode,
     close: () => void (connection.isOpen && connection.close()),
   };
 }

@@ -6,8 +6,8 @@ import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { verifyAuditLog } from "../../src/audit/verify.js";
-import { createLock } from "../../src/store/lock.js";
-import { follow, startFixture } from "../store/support.js";
+import { openFileLock } from "../../src/store/file-lock.js";
+import { follow, startFixture, startStuck } from "../store/support.js";
 import { tempDir } from "../support/temp.js";
 import { filled, linesOf, newestIn, open, pathsIn, recordsIn } from "./support.js";
 
@@ -16,9 +16,9 @@ const sha256 = (text: string) => createHash("sha256").update(text).digest("hex")
 const typesIn = (dir: string) => recordsIn(dir).map((record) => record.type);
 
 describe("a record", () => {
-  test("is in the file when write returns, hashed as the manual says, and chained across restarts", () => {
+  test("is in the file when write returns, hashed as the manual says, and chained across restarts", async () => {
     const { dir, log } = open({ dir: filled(1) });
-    expect(log.write({ type: "run", run: "run_1", absent: undefined })).toBe(true);
+    expect(await log.write({ type: "run", run: "run_1", absent: undefined })).toBe(true);
     const [first, second] = recordsIn(dir);
     expect(first.prev).toBe("0".repeat(64));
     const hash = sha256(linesOf(newestIn(dir))[1]?.slice(0, -75) ?? "");
@@ -45,11 +45,11 @@ describe("a record", () => {
     });
   });
 
-  test("stays bounded when a field has many parts, or contains itself", () => {
+  test("stays bounded when a field has many parts, or contains itself", async () => {
     const { dir, log } = open();
     const loop: Record<string, unknown> = {};
     loop.loop = loop;
-    expect(log.write({ type: "run", args: Array(500).fill("x".repeat(8000)), loop, big: 10n })).toBe(true);
+    expect(await log.write({ type: "run", args: Array(500).fill("x".repeat(8000)), loop, big: 10n })).toBe(true);
     expect(statSync(newestIn(dir)).size).toBeLessThan(10_000);
   });
 
@@ -124,6 +124,30 @@ describe("after a crash", () => {
 });
 
 describe("several processes", () => {
+  test("keep the order of the records that wait for the lock, and write them before closing", async () => {
+    const { dir, log } = open();
+    const other = openFileLock(join(dir, ".lock.db"));
+    other.take();
+    const written = [..."abcde"].map((type) => log.write({ type }));
+    await setTimeout(20);
+    expect(typesIn(dir)).toEqual([]);
+    other.close();
+    written.push(log.write({ type: "f" }));
+    await log.close();
+    expect(typesIn(dir)).toEqual([..."abcdef"]);
+    expect(await Promise.all(written)).not.toContain(false);
+  });
+
+  test("still share one lock after its file was deleted", async () => {
+    const { dir, log } = open();
+    rmSync(join(dir, ".lock.db"));
+    const other = await startStuck("file", join(dir, ".lock.db"));
+    const written = log.write({ type: "waits" });
+    expect(await Promise.race([written, setTimeout(20, "waiting")])).toBe("waiting");
+    await other.kill();
+    expect(await written).toBe(true);
+  });
+
   test("write one chain, and lose nothing", async () => {
     const dir = join(tempDir(), "audit");
     const children = ["a", "b", "c"].map((name) => startFixture(writer, dir, name, "500", "2000000"));
@@ -145,13 +169,13 @@ describe("several processes", () => {
 });
 
 describe("a log that cannot be written", () => {
-  test("says so, and resumes with a count of what was lost", () => {
+  test("says so, and resumes with a count of what was lost", async () => {
     const reports: (string | null)[] = [];
     const { dir, log } = open({ onProblem: (problem) => reports.push(problem) });
     log.write({ type: "before" });
     renameSync(dir, `${dir}-away`);
     writeFileSync(dir, "in the way");
-    expect([log.write({ type: "lost" }), log.write({ type: "lost" })]).toEqual([false, false]);
+    expect([await log.write({ type: "lost" }), await log.write({ type: "lost" })]).toEqual([false, false]);
     expect(log.problem()).toBe("The audit log cannot be written: ENOTDIR: not a directory.");
     rmSync(dir);
     renameSync(`${dir}-away`, dir);
@@ -174,16 +198,6 @@ describe("a log that cannot be written", () => {
     expect(await child.exited).toBe(1);
     expect(child.lines.at(-1)).toMatch(/cannot be written: EFBIG/);
     expect(verifyAuditLog(dir)).toMatchObject({ problems: [], notes: [] });
-  });
-
-  test("because another process is stuck in a write is refused, until that one lets go", () => {
-    const { dir, log } = open();
-    const stuck = createLock(join(dir, ".lock"));
-    stuck.tryTake();
-    expect(log.write({ type: "lost" })).toBe(false);
-    stuck.release();
-    expect(log.write({ type: "kept" })).toBe(true);
-    expect(typesIn(dir)).toEqual(["audit_resumed", "kept"]);
   });
 
   test("is one of a newer format, which is left as it is", () => {

@@ -13,7 +13,7 @@ export function open(options: Partial<AuditOptions> = {}) {
   return { dir, log };
 }
 
-/** A closed log of `count` records. */
+/** A closed log of `count` records. Nothing else has its lock, so they are written at once. */
 export function filled(count: number, options: Partial<AuditOptions> = {}): string {
   const { dir, log } = open(options);
   for (let n = 1; n <= count; n++) log.write({ type: "note", n });

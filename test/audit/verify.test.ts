@@ -33,16 +33,19 @@ const tamperings: [string, (dir: string) => void, RegExp][] = [
   ["the head removed", (dir) => rmSync(join(dir, "head.json")), /head.json .* missing/],
 ];
 
-test.each(tamperings)("detects %s, also after rotation, and writing on does not hide it", (_, tamper, finding) => {
-  for (const count of [42, 203]) {
-    const dir = filled(count, { maxBytes: 20_000 });
-    expect(verifyAuditLog(dir).problems).toEqual([]);
-    tamper(dir);
-    expect(verifyAuditLog(dir).problems.join("\n")).toMatch(finding);
-    expect(open({ dir }).log.write({ type: "later" })).toBe(true);
-    expect(verifyAuditLog(dir).problems.join("\n")).toMatch(finding);
-  }
-});
+test.each(tamperings)(
+  "detects %s, also after rotation, and writing on does not hide it",
+  async (_, tamper, finding) => {
+    for (const count of [42, 203]) {
+      const dir = filled(count, { maxBytes: 20_000 });
+      expect(verifyAuditLog(dir).problems).toEqual([]);
+      tamper(dir);
+      expect(verifyAuditLog(dir).problems.join("\n")).toMatch(finding);
+      expect(await open({ dir }).log.write({ type: "later" })).toBe(true);
+      expect(verifyAuditLog(dir).problems.join("\n")).toMatch(finding);
+    }
+  },
+);
 
 test("detects a change to any one byte", () => {
   const dir = filled(3);
@@ -54,10 +57,10 @@ test("detects a change to any one byte", () => {
   expect(missed).toEqual([]);
 });
 
-test("a running writer remembers what the folder held, even if all of it is deleted", () => {
+test("a running writer remembers what the folder held, even if all of it is deleted", async () => {
   const { dir, log } = open({ dir: filled(3) });
   rmSync(dir, { recursive: true });
-  expect(log.write({ type: "later" })).toBe(true);
+  expect(await log.write({ type: "later" })).toBe(true);
   expect(verifyAuditLog(dir).problems).toEqual(["At the start, records 1 to 3 are missing."]);
 });
 

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync 
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openKillSwitch } from "../../src/policy/kill-switch.js";
+import { startStuck } from "../store/support.js";
 import { bash, callerOf, keyOf, keysFor, operatorOf } from "../support/callers.js";
 import { startService, tempDir } from "../support/index.js";
 
@@ -109,6 +110,22 @@ describe("the audit log", () => {
     rmSync(auditDir);
     renameSync(`${auditDir}.away`, auditDir);
     expect((await ada.run("true")).outcome).toBe("ok");
+  });
+
+  test("locked by a stopped process holds up no other request, and refuses a run with the cause", async () => {
+    const stuck = await startStuck("file", join(auditDir, ".lock.db"));
+    let answered = false;
+    const refused = ada.run("true").finally(() => (answered = true));
+    await operator.runs("waiting");
+    expect([(await ada.call("GET", "/healthz")).status, answered]).toEqual([200, false]);
+    expect(await refused).toMatchObject({
+      status: 503,
+      body: { error: { message: expect.stringMatching(/audit log cannot be written/) } },
+    });
+    expect((await ada.call("GET", "/readyz")).body.error.message).toMatch(/another process holds its lock/);
+    await stuck.kill();
+    expect((await ada.run("true")).outcome).toBe("ok");
+    expect((await operator.list("audit?type=audit_resumed")).at(-1)).toMatchObject({ lost: 1 });
   });
 });
 

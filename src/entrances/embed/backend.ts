@@ -81,7 +81,7 @@ function entrance(engine: Engine, caller: Caller): Enter {
     try {
       return await work({ caller, requestId, signal });
     } catch (error) {
-      if (error instanceof Refusal) engine.recordRefusal(error, { requestId, caller, route });
+      if (error instanceof Refusal) await engine.recordRefusal(error, { requestId, caller, route });
       throw error;
     } finally {
       signal?.throwIfAborted();

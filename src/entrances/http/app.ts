@@ -22,7 +22,7 @@ export function createApp(engine: Engine, routes: Route[] = allRoutes(engine)): 
       return await route.handle(c, authenticate(engine, c, route.access, route));
     } catch (error) {
       const refusal = asRefusal(error, c);
-      record(engine, c, refusal, route);
+      await record(engine, c, refusal, route);
       return route?.onRefusal?.(refusal, c) ?? refusalResponse(refusal);
     }
   };
@@ -39,8 +39,12 @@ function noRoute(app: Hono<HttpEnv>, c: Context): Response {
   return allowed.length > 0 ? c.json(refusal.toJSON(), 405, { Allow: allowed.join(", ") }) : refusalResponse(refusal);
 }
 
-function record(engine: Engine, c: Context, refusal: Refusal, route: Route | undefined): void {
+function record(engine: Engine, c: Context, refusal: Refusal, route: Route | undefined): Promise<void> {
   const { id, line, caller } = c.env.exchange;
   line.refusal = refusal.code;
-  engine.recordRefusal(refusal, { requestId: id, caller, route: `${c.req.method} ${route?.path ?? "(no route)"}` });
+  return engine.recordRefusal(refusal, {
+    requestId: id,
+    caller,
+    route: `${c.req.method} ${route?.path ?? "(no route)"}`,
+  });
 }

@@ -48,7 +48,7 @@ export function createToolbox(engine: Engine): Toolbox {
       try {
         return await attempt(name, args, toolCall);
       } catch (error) {
-        if (error instanceof Refusal) record(error, name, toolCall);
+        if (error instanceof Refusal) await record(error, name, toolCall);
         throw error;
       }
     },
@@ -65,15 +65,15 @@ export function createToolbox(engine: Engine): Toolbox {
       return await tool.run(args ?? {}, { ...scope, call: { ...call, tool: name }, matcher, rawData, keepArtifacts });
     } catch (error) {
       if (!(error instanceof Refusal) || error.code === "busy" || error.code === "unavailable") throw error;
-      record(error, name, toolCall);
+      await record(error, name, toolCall);
       return presentRefusal(error, tool.shownSchema?.(scope) ?? tool.schema);
     }
   }
 
   /** Here and not in each entrance, because MCP answers a refusal in its own way, which no route sees. */
-  function record(refusal: Refusal, name: string, { caller, requestId, session }: ToolCall): void {
+  function record(refusal: Refusal, name: string, { caller, requestId, session }: ToolCall): Promise<void> {
     const tool = clip(name);
-    engine.recordRefusal(refusal, { caller, requestId, session, tool, route: `tool ${tool}` });
+    return engine.recordRefusal(refusal, { caller, requestId, session, tool, route: `tool ${tool}` });
   }
 
   function names(call: ToolCall): string[] {

@@ -16,7 +16,7 @@ interface Context {
   session: Session;
   terminal: Terminal;
   interrupts: Interrupts;
-  record(event: AuditEvent): void;
+  record(event: AuditEvent): Promise<void>;
   /** Set while the calls in the session are the model's. */
   turn: { isModels: boolean };
 }
@@ -25,15 +25,15 @@ interface Context {
 export async function converse(context: Context): Promise<number> {
   const { plan, session, interrupts } = context;
   const record = (event: AuditEvent | AgentEvent) => context.record({ ...event, session: session.id });
-  const onEvent = (event: AgentEvent) => {
-    record(event);
+  const onEvent = async (event: AgentEvent) => {
+    await record(event);
     showEvent(event);
   };
   let agent: Agent | undefined;
   let save = async () => {};
   try {
     agent = await createAgent({ ...plan.agent, session, onEvent }).catch(asUsageError);
-    record(startRecord(plan));
+    await record(startRecord(plan));
     await announce(context);
     for (const { name, bytes } of plan.inputs) await session.writeFile(name, bytes, { signal: interrupts.stop });
     save = fileSaver(session, plan.flags.out, plan.inputs);
@@ -41,7 +41,7 @@ export async function converse(context: Context): Promise<number> {
     try {
       status = await answerMessages(agent, context, save);
     } finally {
-      record({ type: "agent_end", status, ...totalsRecord(agent) });
+      await record({ type: "agent_end", status, ...totalsRecord(agent) });
     }
     return exitCodes[status];
   } finally {
@@ -81,7 +81,7 @@ async function answer(agent: Agent, text: string, context: Context): Promise<Out
   await session.abort();
   say("\nStopped.");
   if (await terminal.confirm("Roll the workspace back to before this task?", interrupts.hurry)) {
-    record({ type: "agent_rollback", session: session.id, changes: await undo() });
+    await record({ type: "agent_rollback", session: session.id, changes: await undo() });
   } else {
     say("The workspace is kept as it is.");
   }

@@ -37,19 +37,19 @@ export async function runAgent(command: Command, task: string | undefined, flags
     throw error instanceof ServiceError ? new CliError(error.message) : error;
   } finally {
     terminal.close();
-    closeAudit();
+    await closeAudit();
   }
 }
 
 /** `record` throws when it cannot write, so that the agent takes no step off the record. */
-function openRecord(settings: Settings): { record(event: AuditEvent): void; close(): void } {
+function openRecord(settings: Settings): { record(event: AuditEvent): Promise<void>; close(): Promise<void> } {
   const audit = openAuditLog({
     ...auditPlace(settings),
     redact: createRedactor(secretsOf(settings, process.env)),
   });
   return {
-    record(event) {
-      if (!audit.write(event))
+    async record(event) {
+      if (!(await audit.write(event)))
         throw new CliError(`The agent stopped. ${audit.problem() ?? "An audit record was lost."}`);
     },
     close: () => audit.close(),

@@ -38,22 +38,22 @@ export async function killSwitch(target: Target, wanted: boolean | undefined): P
   } catch (error) {
     // A URL may name another host, of which this state directory says nothing.
     if (!(error instanceof NoService) || target.url !== undefined || !existsSync(dir)) throw error;
-    const position = positionOf(switchOnDisk(target.settings, wanted));
+    const position = positionOf(await switchOnDisk(target.settings, wanted));
     say(`No service answered. The kill switch is ${position} on disk, for every process that uses ${dir}.`);
   }
 }
 
-function switchOnDisk(settings: Settings, wanted: boolean | undefined): boolean {
+async function switchOnDisk(settings: Settings, wanted: boolean | undefined): Promise<boolean> {
   const stored = openKillSwitch(settings.state_dir, () => {});
   stored.close();
   if (wanted === undefined) return stored.engaged();
   // The switch comes first: stopping must work even when the log does not.
   stored.set(wanted);
   const audit = openAuditLog(auditPlace(settings));
-  if (!audit.write({ type: "kill_switch", caller: "local:operator", engaged: wanted })) {
+  if (!(await audit.write({ type: "kill_switch", caller: "local:operator", engaged: wanted }))) {
     say(`This change is not on record. ${audit.problem() ?? ""}`);
   }
-  audit.close();
+  await audit.close();
   return wanted;
 }
 

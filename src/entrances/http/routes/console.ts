@@ -52,7 +52,8 @@ async function page(engine: Engine, c: Context): Promise<Response> {
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // Every visit begins with no key. A wrong one is a guess, which belongs in the audit log.
-    if (c.req.header("authorization")) engine.recordRefusal(error, { requestId: c.env.exchange.id, route: "GET /" });
+    if (c.req.header("authorization"))
+      await engine.recordRefusal(error, { requestId: c.env.exchange.id, route: "GET /" });
     return assetResponse(html, 401, { "WWW-Authenticate": 'Bearer realm="fumehood"' });
   }
 }
