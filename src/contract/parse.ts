@@ -1,18 +1,18 @@
 import type { z } from "zod";
 import { Refusal } from "./errors.js";
 import { nearest } from "./nearest.js";
-import { dropNulls, fieldsAt } from "./schema-walk.js";
+import { dropNulls, fieldsAt, inputOf, type JsonSchema } from "./schema-walk.js";
 import { clip, quote } from "./text.js";
 
 type Issue = z.core.$ZodIssue;
 
 /** Validates a value, or throws an `invalid_request` Refusal that names the field. A null optional field is absent. */
 export function parseWith<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(dropNulls(schema, value), { reportInput: true });
+  const parsed = schema.safeParse(dropNulls(inputOf(schema), value), { reportInput: true });
   if (parsed.success) return parsed.data;
   const issue = mostUseful(parsed.error.issues);
   const field = fieldName(issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0] ?? ""] : issue.path);
-  const message = `${field || "The body"} ${explain(issue, schema)}`;
+  const message = `${field || "The body"} ${explain(issue, inputOf(schema))}`;
   throw new Refusal("invalid_request", /[.?]$/.test(message) ? message : `${message}.`, field ? { field } : {});
 }
 
@@ -40,7 +40,7 @@ const typeNames: Record<string, string> = {
   boolean: "true or false",
 };
 
-function explain(issue: Issue, schema: z.ZodType): string {
+function explain(issue: Issue, schema: JsonSchema): string {
   switch (issue.code) {
     case "unrecognized_keys": {
       const guess = nearestField(issue.keys[0] ?? "", schema, issue.path);
@@ -66,7 +66,7 @@ function explain(issue: Issue, schema: z.ZodType): string {
 }
 
 /** A field put one level too high, such as `timeout_ms` beside `code`, is as common as a misspelt one. */
-function nearestField(name: string, schema: z.ZodType, path: PropertyKey[]): string | undefined {
+function nearestField(name: string, schema: JsonSchema, path: PropertyKey[]): string | undefined {
   const here = fieldsAt(schema, path);
   const below = here.flatMap((parent) => fieldsAt(schema, [...path, parent]).map((field) => ({ parent, field })));
   const guess = nearest(name, [...here, ...below.map(({ field }) => field)]);

@@ -1,44 +1,39 @@
 import { z } from "zod";
 
-type Schema = z.core.$ZodType;
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-/** A schema without the wrappers that make it optional, give it a default or transform it. */
-export function unwrap(schema: Schema): Schema {
-  const { def } = (schema as z.core.$ZodTypes)._zod;
-  if ("innerType" in def) return unwrap(def.innerType);
-  if (def.type === "pipe") return unwrap(def.in._zod.def.type === "transform" ? def.out : def.in);
-  return schema;
+const described = new WeakMap<z.ZodType, JsonSchema>();
+
+/** What a schema accepts, as JSON Schema. */
+export function inputOf(schema: z.ZodType): JsonSchema {
+  const json = described.get(schema) ?? z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
+  described.set(schema, json);
+  return json;
+}
+
+/** Whether an object has this field, and may leave it out. */
+export function isOptional({ properties = {}, required = [] }: JsonSchema, field: string): boolean {
+  return Object.hasOwn(properties, field) && !required.includes(field);
 }
 
 /** The field names that a schema knows at a path. */
-export function fieldsAt(schema: Schema, path: readonly PropertyKey[]): string[] {
-  const found = path.reduce<Schema | undefined>((parent, key) => parent && childOf(parent, key), schema);
-  const inner = found && unwrap(found);
-  return inner instanceof z.ZodObject ? Object.keys(inner.shape) : [];
+export function fieldsAt(schema: JsonSchema, path: readonly PropertyKey[]): string[] {
+  return Object.keys(path.reduce(childOf, schema).properties ?? {});
 }
 
 /** A copy of a value without the optional fields that are null. Parts that the schema leaves open stay as they are. */
-export function dropNulls(schema: Schema, value: unknown): unknown {
+export function dropNulls(schema: JsonSchema, value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
-  const inner = unwrap(schema);
-  if (inner instanceof z.ZodUnion) return inner.options.reduce<unknown>((rest, one) => dropNulls(one, rest), value);
-  if (Array.isArray(value)) {
-    return inner instanceof z.ZodArray ? value.map((item) => dropNulls(inner.element, item)) : value;
-  }
-  if (!(inner instanceof z.ZodObject || inner instanceof z.ZodRecord)) return value;
-  const kept: [string, unknown][] = [];
-  for (const [key, item] of Object.entries(value)) {
-    const child = childOf(inner, key);
-    if (item === null && child?._zod.optin !== undefined) continue;
-    kept.push([key, child ? dropNulls(child, item) : item]);
-  }
-  return Object.fromEntries(kept);
+  const options = schema.anyOf ?? (schema.type ? undefined : schema.oneOf);
+  if (options) return options.reduce<unknown>((rest, option) => dropNulls(option, rest), value);
+  if (Array.isArray(value)) return schema.items ? value.map((item) => dropNulls(childOf(schema, 0), item)) : value;
+  if (schema.type !== "object") return value;
+  const kept = Object.entries(value).filter(([key, item]) => item !== null || !isOptional(schema, key));
+  return Object.fromEntries(kept.map(([key, item]) => [key, dropNulls(childOf(schema, key), item)]));
 }
 
-/** The schema of a field, an item or a record's value. */
-export function childOf(schema: Schema, key: PropertyKey): Schema | undefined {
-  const inner = unwrap(schema);
-  if (inner instanceof z.ZodObject) return Object.hasOwn(inner.shape, key) ? inner.shape[String(key)] : undefined;
-  if (inner instanceof z.ZodArray) return inner.element;
-  return inner instanceof z.ZodRecord ? inner.valueType : undefined;
+/** The schema of a field, an item or a record's value. Empty where the schema says nothing. */
+export function childOf({ properties = {}, items, additionalProperties }: JsonSchema, key: PropertyKey): JsonSchema {
+  const child = Object.hasOwn(properties, key) ? properties[String(key)] : (items ?? additionalProperties);
+  return typeof child === "object" && !Array.isArray(child) ? child : {};
 }

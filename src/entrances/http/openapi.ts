@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { httpStatusOf, refusalSchema } from "../../contract/errors.js";
+import { inputOf, isOptional } from "../../contract/schema-walk.js";
 import { version } from "../../package.js";
 import { type Content, json, type Route } from "./route.js";
 
@@ -71,7 +72,7 @@ function describeParameters({ path, params, query }: Route): Json[] {
   const inQuery = Object.entries<z.ZodType>(query?.shape ?? {}).map(([name, schema]) => ({
     name,
     in: "query",
-    required: schema._zod.optin === undefined,
+    required: query !== undefined && !isOptional(inputOf(query), name),
     description: schema.description,
     schema: describeSchema(schema, "output"),
   }));

@@ -1,5 +1,4 @@
-import type { z } from "zod";
-import { childOf, unwrap } from "../../contract/schema-walk.js";
+import { childOf, type JsonSchema } from "../../contract/schema-walk.js";
 import type { SettingInfo } from "./describe.js";
 import { SettingsError } from "./error.js";
 
@@ -26,12 +25,12 @@ export function coerce(given: unknown, { kind, key, schema, isPath }: SettingInf
 }
 
 /** YAML 1.2 leaves `off` and `60_000` as text, and templates quote everything, at any depth. */
-function withScalars(value: unknown, schema: z.core.$ZodType | undefined): unknown {
-  if (schema === undefined) return value;
-  const { type } = unwrap(schema)._zod.def;
+function withScalars(value: unknown, schema: JsonSchema): unknown {
+  // A value that may be null is described as a choice of its own type and null.
+  const { type } = schema.anyOf?.[1]?.type === "null" ? (schema.anyOf[0] ?? {}) : schema;
   if (type === "boolean") return readSwitch(String(value)) ?? value;
-  if (type === "number" && typeof value === "string") return readNumber(value.trim()) ?? value;
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if ((type === "number" || type === "integer") && typeof value === "string") return readNumber(value.trim()) ?? value;
+  if (type !== "object" || typeof value !== "object" || value === null || Array.isArray(value)) return value;
   const entries = Object.entries(value).map(([key, item]) => [key, withScalars(item, childOf(schema, key))]);
   return Object.fromEntries(entries);
 }

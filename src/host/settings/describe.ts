@@ -1,6 +1,5 @@
 import { homedir } from "node:os";
-import { z } from "zod";
-import { unwrap } from "../../contract/schema-walk.js";
+import { childOf, inputOf, type JsonSchema } from "../../contract/schema-walk.js";
 import { type Settings, settingsSchema } from "./settings.js";
 
 /** One setting, under each of its names. */
@@ -16,33 +15,33 @@ export interface SettingInfo {
   description: string;
   /** The default as a person would type it. Empty when there is none. */
   defaultText: string;
-  schema: z.ZodType;
+  schema: JsonSchema;
 }
 
 /** Every setting, as the flags, the loader and the docs need it. */
 export function describeSettings(): SettingInfo[] {
-  return Object.entries<z.ZodType>(settingsSchema.shape).map(([key, schema]) => {
-    const inner = unwrap(schema);
+  return Object.keys(settingsSchema.shape).map((key) => {
+    const schema = childOf(inputOf(settingsSchema), key);
     return {
       key: key as keyof Settings,
       flag: `--${key.replaceAll("_", "-")}`,
       variable: `FUMEHOOD_${key.toUpperCase()}`,
-      kind: kindOf(inner),
-      choices: inner instanceof z.ZodEnum ? inner.options.map(String) : undefined,
-      isPath: key.endsWith("_dir") || schema.meta()?.path === true,
+      kind: kindOf(schema),
+      choices: schema.enum?.map(String),
+      isPath: key.endsWith("_dir") || schema.path === true,
       description: schema.description ?? "",
-      defaultText: schema instanceof z.ZodDefault ? spell(schema.def.defaultValue) : "",
+      defaultText: schema.default === undefined ? "" : spell(schema.default),
       schema,
     };
   });
 }
 
-function kindOf(schema: z.core.$ZodType): SettingInfo["kind"] {
-  const { type } = schema._zod.def;
+function kindOf(schema: JsonSchema): SettingInfo["kind"] {
+  const { type } = schema;
   if (type === "boolean") return "switch";
-  if (type === "number") return "number";
-  if (type === "string" || type === "enum") return "text";
-  return schema instanceof z.ZodArray && kindOf(unwrap(schema.element)) === "text" ? "list" : "json";
+  if (type === "number" || type === "integer") return "number";
+  if (type === "string") return "text";
+  return type === "array" && childOf(schema, 0).type === "string" ? "list" : "json";
 }
 
 function spell(value: unknown): string {

@@ -64,9 +64,11 @@ test.each([
 });
 
 test("reads switches and numbers inside a profile as it does those at the top", () => {
-  const config = saved("profiles:\n  python:\n    warm: off\n    args: [off]\n    limits: { timeout_ms: 60_000 }");
+  const config = saved(
+    "profiles:\n  python:\n    warm: off\n    args: [off]\n    limits: { timeout_ms: 60_000, cpu_ms: 5_000 }",
+  );
   expect(loadSettings({ config }).profiles).toEqual({
-    python: { warm: false, args: ["off"], limits: { timeout_ms: 60_000 } },
+    python: { warm: false, args: ["off"], limits: { timeout_ms: 60_000, cpu_ms: 5_000 } },
   });
 });
 

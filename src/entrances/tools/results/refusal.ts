@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Refusal } from "../../../contract/errors.js";
+import { inputOf, isOptional } from "../../../contract/schema-walk.js";
 import type { ToolResult } from "../../../contract/tool.js";
 import { compose } from "./compose.js";
 
@@ -7,7 +8,9 @@ import { compose } from "./compose.js";
 export function presentRefusal({ code, message, field }: Refusal, schema?: z.ZodObject): ToolResult {
   const parts = [`Status: ${code}. ${message}`];
   if (schema && code === "invalid_request" && field !== undefined) {
-    const names = Object.entries(schema.shape).map(([name, type]) => (type._zod.optin ? `${name} (optional)` : name));
+    const names = Object.keys(schema.shape).map((name) =>
+      isOptional(inputOf(schema), name) ? `${name} (optional)` : name,
+    );
     parts.push(`Correct the arguments and call again. They are: ${names.join(", ")}.`);
   }
   return {
