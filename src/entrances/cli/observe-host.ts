@@ -1,14 +1,12 @@
-import { withDir } from "tmp-promise";
 import { parseRequest } from "../../contract/request.js";
 import { secretVariables } from "../../contract/secrets.js";
 import { gatherFacts } from "../../host/doctor/facts.js";
 import type { Observation } from "../../host/doctor/observation.js";
 import type { Settings } from "../../host/settings/settings.js";
 import { readRuntime } from "../../host/setup/runtime.js";
-import { createLogger } from "../../log.js";
 import { findExposures } from "../../policy/exposure.js";
-import { createRunner } from "../../run/runner.js";
 import type { Runner } from "../../run/types.js";
+import { withTrialRunner } from "./trial-runner.js";
 
 /** Each prints 42. A profile in another language has no program that is known to fit. */
 const trialPrograms: Record<string, string> = {
@@ -17,12 +15,9 @@ const trialPrograms: Record<string, string> = {
   bash: "echo $((6 * 7))",
 };
 
-/** Starts a runner of its own in a temporary state directory, so that a live service is left alone, and tries it. */
+/** Starts a runner of its own, and tries each profile. */
 export async function observe(settings: Settings, signal?: AbortSignal): Promise<Observation> {
-  const tried = await withDir(({ path }) => tryRunner({ ...settings, state_dir: path, preload: [] }, signal), {
-    prefix: "fumehood-doctor-",
-    unsafeCleanup: true,
-  }).catch((error: Error) => ({
+  const tried = await withTrialRunner(settings, (runner) => tryRunner(runner, signal)).catch((error: Error) => ({
     state: { problem: `The service cannot start: ${error.message}` },
     profiles: [],
     trials: {},
@@ -38,22 +33,17 @@ export async function observe(settings: Settings, signal?: AbortSignal): Promise
 }
 
 async function tryRunner(
-  settings: Settings,
+  runner: Runner,
   signal?: AbortSignal,
 ): Promise<Pick<Observation, "state" | "profiles" | "trials">> {
-  const runner = await createRunner(settings, createLogger({ log_level: "silent", log_format: "json" }));
-  try {
-    const profiles = [...runner.profiles.values()];
-    const trials: Observation["trials"] = {};
-    for (const { name, language } of runner.state().problem === null ? profiles : []) {
-      const code = trialPrograms[language];
-      if (code) trials[name] = await tryProfile(runner, name, code, signal);
-    }
-    const { problem, ...state } = runner.state();
-    return { state: problem === null ? { ...state, problem } : { problem }, profiles, trials };
-  } finally {
-    await runner.close();
+  const profiles = [...runner.profiles.values()];
+  const trials: Observation["trials"] = {};
+  for (const { name, language } of runner.state().problem === null ? profiles : []) {
+    const code = trialPrograms[language];
+    if (code) trials[name] = await tryProfile(runner, name, code, signal);
   }
+  const { problem, ...state } = runner.state();
+  return { state: problem === null ? { ...state, problem } : { problem }, profiles, trials };
 }
 
 async function tryProfile(runner: Runner, profile: string, code: string, signal?: AbortSignal): Promise<string | null> {

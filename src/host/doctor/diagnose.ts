@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { packageRoot } from "../../package.js";
-import { installCommand, packagesFor } from "../setup/managers.js";
+import { installCommand, packagesFor } from "../setup/packages.js";
 import { gatherFacts, type HostFacts } from "./facts.js";
 
 export interface Finding {
@@ -22,13 +22,13 @@ export function sandboxHints(): string[] {
 
 /** Every known cause that fits the facts, so that one round of changes is enough. */
 export function diagnose(facts: HostFacts): Finding[] {
-  const { platform, missing, manager, root, usernsSwitch, container } = facts;
+  const { platform, missing, apt, root, usernsSwitch, container } = facts;
   if (platform === "darwin") return [];
   if (platform !== "linux") return [{ cause: "Sandboxes need Linux or macOS.", fix: "run fumehood in WSL 2 or a VM" }];
   return [
     missing.length > 0 && {
       cause: `Not installed: ${missing.join(", ")}.`,
-      fix: installCommand(manager, packagesFor(manager, missing), root),
+      fix: installCommand(apt, packagesFor(apt, missing), root),
     },
     usernsSwitch !== null && {
       cause: `User namespaces are turned off${container ? " on the container's host" : ""}.`,

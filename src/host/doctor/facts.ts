@@ -1,13 +1,13 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { findCjkFont, findProgram, isRoot, missingPrograms, type Need } from "../setup/host.js";
-import { findManager, type Manager } from "../setup/managers.js";
+import { hasApt } from "../setup/packages.js";
 
 /** What decides whether sandboxes work on a host. */
 export interface HostFacts {
   platform: NodeJS.Platform;
   root: boolean;
-  manager: Manager | undefined;
+  apt: boolean;
   missing: Need[];
   hasCjkFont: boolean;
   container: "docker" | "podman" | "kubernetes" | "other" | null;
@@ -35,7 +35,7 @@ export function gatherFacts(): HostFacts {
   return {
     platform: process.platform,
     root: isRoot(),
-    manager: findManager(),
+    apt: hasApt(),
     missing: missingPrograms(),
     hasCjkFont: findCjkFont() !== undefined,
     container: findContainer(),

@@ -1,6 +1,6 @@
 import { release } from "node:os";
 import { version } from "../../package.js";
-import { installCommand, packagesFor } from "../setup/managers.js";
+import { installCommand, packagesFor } from "../setup/packages.js";
 import { stackPackages } from "../setup/stack.js";
 import type { RunnerState } from "../state.js";
 import { diagnose } from "./diagnose.js";
@@ -110,9 +110,9 @@ function python({ runtime, settings, profiles }: Observation): Check[] {
   return [check("packages", "warn", `Python lacks ${lacks.join(", ")}.`, fix)];
 }
 
-function font({ facts: { hasCjkFont, manager, root } }: Observation): Check {
+function font({ facts: { hasCjkFont, apt, root } }: Observation): Check {
   if (hasCjkFont) return check("font", "ok", "A font with Chinese, Japanese and Korean glyphs is installed.");
-  const fix = `${installCommand(manager, packagesFor(manager, ["font"]), root)} && fumehood setup`;
+  const fix = `${installCommand(apt, packagesFor(apt, ["font"]), root)} && fumehood setup`;
   return check("font", "warn", "Charts will lack Chinese, Japanese and Korean glyphs.", fix);
 }
 

@@ -1,5 +1,6 @@
-import { accessSync, constants, readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { basename, delimiter, join, resolve } from "node:path";
+import which from "which";
 
 /** Something that the system's package manager provides. */
 export type Need = "bubblewrap" | "setpriv" | "bash" | "font" | "python" | "venv";
@@ -17,10 +18,10 @@ export function missingPrograms(): Need[] {
 
 /** The absolute path of a program, given as a path or as a name on PATH. */
 export function findProgram(name: string): string | undefined {
-  const folders = name.includes("/")
-    ? [""]
-    : [...(process.env.PATH ?? "").split(delimiter).filter(Boolean), "/usr/bin", "/bin"];
-  return folders.map((folder) => resolve(folder, name)).find(isExecutable);
+  // An empty entry would mean the current folder.
+  const folders = [...(process.env.PATH ?? "").split(delimiter).filter(Boolean), "/usr/bin", "/bin"];
+  const found = which.sync(name, { path: folders.join(delimiter), nothrow: true });
+  return found === null ? undefined : resolve(found);
 }
 
 /** The file of a system font with Chinese, Japanese and Korean glyphs. */
@@ -39,14 +40,5 @@ function filesIn(folder: string): string[] {
     return readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
   } catch {
     return [];
-  }
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
   }
 }

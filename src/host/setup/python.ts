@@ -1,10 +1,10 @@
 import { isRoot } from "./host.js";
 import { findBasePython, type Interpreter, inspectPython } from "./interpreter.js";
-import { installCommand, packagesFor } from "./managers.js";
+import { installCommand, packagesFor, pythonPackage } from "./packages.js";
 import { hasVenv, venvPython } from "./ready.js";
 import type { Runtime } from "./runtime.js";
 import { supportedMinors } from "./stack.js";
-import { installPackages, offeredBy } from "./system.js";
+import { installPackages, offeredByApt } from "./system.js";
 import { type Context, SetupError } from "./types.js";
 import { makeVenv } from "./venv.js";
 
@@ -44,7 +44,7 @@ async function operatorPython(requested: string): Promise<Interpreter> {
 async function basePython(context: Context): Promise<Interpreter> {
   const found = await findBasePython();
   if (found?.makesVenvs) return found;
-  const packages = packagesFor(context.manager, [found ? "venv" : "python"]);
+  const packages = packagesFor(context.apt, [found ? "venv" : "python"]);
   const installed = (await installPackages(packages, context)) ? await findBasePython() : null;
   if (installed?.makesVenvs) return installed;
   const lack = found
@@ -54,19 +54,19 @@ async function basePython(context: Context): Promise<Interpreter> {
 }
 
 async function distributionPython(context: Context): Promise<Interpreter> {
-  const { manager } = context;
+  const { apt } = context;
   let python = await inspectPython("/usr/bin/python3");
-  if (!manager?.pythonPackage || !python || python.minor < oldestMinor) {
+  if (process.platform !== "linux" || !python || python.minor < oldestMinor) {
     throw new SetupError(
       "Try again when PyPI is in reach, or name an interpreter that has the packages with --python.",
     );
   }
   context.say("Using the distribution's packages instead. `fumehood setup --force` tries PyPI again.");
-  const packages = python.lacks.map(manager.pythonPackage);
+  const packages = python.lacks.map((name) => pythonPackage(apt, name));
   if (packages.length > 0 && (await installPackages(packages, context))) python = await inspectPython(python.path);
   if (python && canReport(python)) return python;
   // One unknown name would fail the whole command. With no lists fetched yet, none is known.
-  const offered = await offeredBy(manager, packages);
+  const offered = apt ? await offeredByApt(packages) : [];
   const text = "The distribution's Python packages are not installed. Run this";
   throw lacking(text, offered.length > 0 ? offered : packages, context);
 }
@@ -75,6 +75,6 @@ function canReport({ lacks }: Interpreter): boolean {
   return !lacks.some((name) => name === "numpy" || name === "pandas" || name === "matplotlib");
 }
 
-function lacking(text: string, packages: string[], { manager }: Context): SetupError {
-  return new SetupError(`${text} and try again:\n  ${installCommand(manager, packages, isRoot())}`);
+function lacking(text: string, packages: string[], { apt }: Context): SetupError {
+  return new SetupError(`${text} and try again:\n  ${installCommand(apt, packages, isRoot())}`);
 }

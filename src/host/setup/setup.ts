@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Settings } from "../settings/settings.js";
 import { findCjkFont, isRoot, missingPrograms, type Need } from "./host.js";
 import { inTurn } from "./lock.js";
-import { findManager, installCommand, packagesFor } from "./managers.js";
+import { hasApt, installCommand, packagesFor } from "./packages.js";
 import { currentRuntime } from "./ready.js";
 import { type Runtime, readRuntime } from "./runtime.js";
 import { type Context, SetupError, type SetupOptions } from "./types.js";
@@ -12,7 +12,7 @@ export async function setUp(
   { runtime_dir: runtimeDir, python }: Pick<Settings, "runtime_dir" | "python">,
   options: SetupOptions,
 ): Promise<Runtime> {
-  const context = { ...options, runtimeDir, manager: findManager() };
+  const context = { ...options, runtimeDir, apt: hasApt() };
   const isDone = () => !options.force && currentRuntime(runtimeDir, python) !== null;
   // A root service runs its sandboxes as another user, who must be able to read all of this.
   const umask = process.umask(0o022);
@@ -36,10 +36,10 @@ function systemNeeds(): Need[] {
 async function provideSystemNeeds(context: Context): Promise<void> {
   if (systemNeeds().length === 0) return;
   const { installPackages } = await import("./system.js");
-  await installPackages(packagesFor(context.manager, systemNeeds()), context);
+  await installPackages(packagesFor(context.apt, systemNeeds()), context);
   const left = systemNeeds();
   if (left.length === 0) return;
-  const command = installCommand(context.manager, packagesFor(context.manager, left), isRoot());
+  const command = installCommand(context.apt, packagesFor(context.apt, left), isRoot());
   const programs = left.filter((need) => need !== "font");
   if (programs.length > 0) {
     throw new SetupError(`Sandboxes need ${programs.join(" and ")}. Run this and try again:\n  ${command}`);

@@ -1,28 +1,26 @@
 import { createInterface } from "node:readline/promises";
 import { execa } from "execa";
 import { findProgram, isRoot } from "./host.js";
-import { installCommand, type Manager } from "./managers.js";
+import { aptInstall, aptUpdate, installCommand } from "./packages.js";
 import type { Context } from "./types.js";
 
 /** Installs system packages: at once as root, and through sudo after a yes. False if they were not installed. */
 export async function installPackages(packages: string[], context: Context): Promise<boolean> {
-  const { manager, say } = context;
-  if (!manager) return false;
-  const sudo = manager.asRoot && !isRoot() ? ["sudo"] : [];
-  if (!(await mayInstall(installCommand(manager, packages, isRoot()), sudo.length > 0, context))) return false;
+  const { apt, say } = context;
+  if (!apt || !(await mayInstall(installCommand(apt, packages, isRoot()), context))) return false;
+  const sudo = isRoot() ? [] : ["sudo"];
   say(`Installing ${packages.join(", ")}…`);
   // One broken source fails the refresh, yet the packages may well come from another.
-  if (manager.refresh) await run([...sudo, ...manager.refresh]);
-  const offered = await offeredBy(manager, packages);
+  await run([...sudo, ...aptUpdate]);
+  const offered = await offeredByApt(packages);
   const absent = packages.filter((name) => !offered.includes(name));
-  if (absent.length > 0) say(`${manager.program} does not offer ${absent.join(", ")}.`);
-  const patience = manager.program === "apt-get" ? ["-o", "DPkg::Lock::Timeout=300"] : [];
-  return offered.length > 0 && run([...sudo, ...manager.install, ...patience, ...offered]);
+  if (absent.length > 0) say(`apt does not offer ${absent.join(", ")}.`);
+  return offered.length > 0 && run([...sudo, ...aptInstall, "-o", "DPkg::Lock::Timeout=300", ...offered]);
 }
 
-async function mayInstall(command: string, needsSudo: boolean, { yes }: Context): Promise<boolean> {
+async function mayInstall(command: string, { yes }: Context): Promise<boolean> {
   if (isRoot()) return true;
-  if (needsSudo && !findProgram("sudo")) return false;
+  if (!findProgram("sudo")) return false;
   if (yes) return true;
   if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
   const prompt = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
@@ -35,11 +33,11 @@ async function mayInstall(command: string, needsSudo: boolean, { yes }: Context)
   }
 }
 
-/** Those of some packages that the manager's lists have. */
-export async function offeredBy({ offers: [program = "", ...args] }: Manager, packages: string[]): Promise<string[]> {
+/** Those of some packages that apt's lists have. */
+export async function offeredByApt(packages: string[]): Promise<string[]> {
   const offered: string[] = [];
   for (const name of packages) {
-    const { failed } = await execa(program, [...args, name], { reject: false, stdio: "ignore" });
+    const { failed } = await execa("apt-cache", ["show", name], { reject: false, stdio: "ignore" });
     if (!failed) offered.push(name);
   }
   return offered;

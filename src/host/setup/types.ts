@@ -1,5 +1,3 @@
-import type { Manager } from "./managers.js";
-
 export interface SetupOptions {
   /** Shows one line of progress. */
   say(line: string): void;
@@ -11,7 +9,7 @@ export interface SetupOptions {
 
 export interface Context extends SetupOptions {
   runtimeDir: string;
-  manager: Manager | undefined;
+  apt: boolean;
 }
 
 /** Set-up cannot go on. The message says what to do. */

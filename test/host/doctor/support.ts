@@ -1,11 +1,10 @@
 import type { HostFacts } from "../../../src/host/doctor/facts.js";
-import { managers } from "../../../src/host/setup/managers.js";
 
 /** A Debian host on which all is well. */
 export const healthy: HostFacts = {
   platform: "linux",
   root: false,
-  manager: managers[0],
+  apt: true,
   missing: [],
   hasCjkFont: true,
   container: null,

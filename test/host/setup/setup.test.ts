@@ -92,7 +92,7 @@ test.skipIf(installed.source !== "venv")(
 
     const { source } = await providePython(undefined, {
       runtimeDir,
-      manager: undefined,
+      apt: false,
       force: true,
       say: (line) => said.push(line),
     });
