@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../src/contract/sha256.js";
 import { toolNames } from "../src/contract/tool.js";
 import type { Message } from "./types.js";
 
@@ -66,7 +66,7 @@ function addToDigest(digest: Digest, message: Message): Digest {
   return {
     roles: { ...digest.roles, [message.role]: (digest.roles[message.role] ?? 0) + 1 },
     tools,
-    sha256: createHash("sha256").update(digest.sha256).update(JSON.stringify(message)).digest("hex"),
+    sha256: sha256(digest.sha256 + JSON.stringify(message)),
   };
 }
 

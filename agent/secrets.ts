@@ -1,4 +1,4 @@
-import { secretVariables } from "../src/contract/secrets.js";
+import { secretReplacer, secretVariables } from "../src/contract/secrets.js";
 
 /** Shorter values, such as `true` or the placeholder key `ollama`, turn up in ordinary text. */
 const shortestSecret = 8;
@@ -20,17 +20,13 @@ export function checkPrompt(prompt: string, env: Record<string, string | undefin
 }
 
 /**
- * Makes a function that replaces each of these values in a text.
+ * Makes a function that replaces each of these values in a text, also where JSON or a URL has escaped it.
  *
  * @example
  * redactor(["sk-0123456789"])("Bad key sk-0123456789"); // "Bad key [redacted]"
  */
 export function redactor(secrets: readonly string[]): (text: string) => string {
-  const longestFirst = secrets
-    .map((secret) => secret.trim())
-    .filter((secret) => secret.length >= shortestSecret)
-    .sort((a, b) => b.length - a.length);
-  return (text) => longestFirst.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+  return secretReplacer(secrets, shortestSecret);
 }
 
 /** Whether `redactor` would change the text. */

@@ -1,13 +1,7 @@
+import { exitCodeOf } from "../../src/contract/exit-code.js";
 import type { RunResult } from "../../src/contract/result.js";
 import { ServiceError } from "./errors.js";
 import type { CommandOptions, CommandResult, Program } from "./types.js";
-
-const sharedSignals = { HUP: 1, INT: 2, QUIT: 3, ILL: 4, TRAP: 5, ABRT: 6, FPE: 8, KILL: 9, SEGV: 11 };
-const moreSharedSignals = { PIPE: 13, ALRM: 14, TERM: 15, XCPU: 24, XFSZ: 25, VTALRM: 26, PROF: 27 };
-const signalNumbers: Record<RunResult["isolation"]["backend"], Record<string, number>> = {
-  bwrap: { ...sharedSignals, ...moreSharedSignals, BUS: 7, USR1: 10, USR2: 12, SYS: 31 },
-  seatbelt: { ...sharedSignals, ...moreSharedSignals, BUS: 10, USR1: 30, USR2: 31, SYS: 12 },
-};
 
 export function programFor(command: string | readonly string[], options: CommandOptions): Program {
   const { stdin, cwd, timeoutSeconds } = options;
@@ -27,12 +21,8 @@ export function toCommandResult(result: RunResult): CommandResult {
   if (status === "ok" || status === "error") return { exitCode: exitCodeOf(result), stdout, stderr };
   const separator = stderr === "" || stderr.endsWith("\n") ? "" : "\n";
   return {
-    exitCode: status === "timeout" ? 124 : exitCodeOf(result) || 137,
+    exitCode: exitCodeOf(result),
     stdout,
     stderr: `${stderr}${separator}fumehood: ${message}\n`,
   };
-}
-
-function exitCodeOf({ exit_code, signal, isolation }: RunResult): number {
-  return exit_code ?? 128 + (signalNumbers[isolation.backend][(signal ?? "SIGKILL").replace(/^SIG/, "")] ?? 0);
 }

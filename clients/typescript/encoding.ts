@@ -30,16 +30,17 @@ function addBytes(artifact: Artifact): Result["artifacts"][number] {
   return Object.defineProperty({ ...artifact }, "bytes", { get }) as Result["artifacts"][number];
 }
 
+// Browsers have no Buffer. Slices of whole three-byte groups need no padding, and so can be joined.
 function toBase64(bytes: Uint8Array): string {
-  // Node's own codec is many times faster than the portable one.
-  if (globalThis.Buffer) return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString("base64");
-  let binary = "";
-  for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
-  return btoa(binary);
+  const step = 3 * 4096;
+  let text = "";
+  for (let at = 0; at < bytes.length; at += step) {
+    text += btoa(Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + step)));
+  }
+  return text;
 }
 
 function fromBase64(text: string): Uint8Array {
-  if (globalThis.Buffer) return new Uint8Array(Buffer.from(text, "base64"));
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);

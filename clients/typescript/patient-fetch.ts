@@ -5,14 +5,12 @@ interface Dispatcher {
 /**
  * `fetch` with no time limit but the caller's signal. Node's gives up after 300 s without headers or body, and a run
  * may wait for approval, queue, and then take 600 s. Other runtimes ignore the `dispatcher` option.
- *
- * @example
- * await patientFetch(url, { signal: AbortSignal.timeout(900_000) });
  */
 export const patientFetch: typeof fetch = (input, init) =>
   fetch(input, { ...init, dispatcher: { dispatch } } as unknown as RequestInit);
 
-// Goes through the process's own dispatcher, so its proxy and TLS settings hold and undici need not be imported.
+// Goes through the process's own dispatcher, so its proxy and TLS settings hold. An Agent of undici's would lose them,
+// slow every start by its import, and not load in a browser.
 function dispatch(options: object, handler: object): boolean {
   const registered = (version: number) =>
     (globalThis as Record<symbol, Dispatcher | undefined>)[Symbol.for(`undici.globalDispatcher.${version}`)];

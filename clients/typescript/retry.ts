@@ -7,12 +7,7 @@ export interface RetryPolicy {
   judge(error: unknown): false | { afterSeconds?: number };
 }
 
-/**
- * Calls `attempt` until it succeeds or the policy gives up.
- *
- * @example
- * await withRetries(send, { retries: 2, maxWaitMs: 60_000, judge: (error) => isBusy(error) && {} });
- */
+/** Calls `attempt` until it succeeds or the policy gives up. */
 export async function withRetries<T>(attempt: () => Promise<T>, policy: RetryPolicy): Promise<T> {
   for (let failures = 0; ; failures++) {
     try {
@@ -30,12 +25,7 @@ export async function withRetries<T>(attempt: () => Promise<T>, policy: RetryPol
   }
 }
 
-/**
- * A `Retry-After` header in seconds, from either of its forms.
- *
- * @example
- * retryAfterSeconds(response.headers); // 2
- */
+/** A `Retry-After` header in seconds, from either of its forms. */
 export function retryAfterSeconds(headers: Headers | undefined): number | undefined {
   const value = headers?.get("retry-after");
   if (!value) return undefined;

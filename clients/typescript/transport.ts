@@ -54,12 +54,7 @@ export function createTransport(options: ClientOptions): Send {
   };
 }
 
-/**
- * Parses an address, and throws a TypeError that starts with `what` unless it is plain http or https.
- *
- * @example
- * parseHttpUrl("localhost:8700", "--url"); // throws: "--url must start with http:// or https://."
- */
+/** Parses an address, and throws a TypeError that starts with `what` unless it is plain http or https. */
 export function parseHttpUrl(address: string | URL, what: string): URL {
   const url = URL.canParse(String(address)) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new TypeError(`${what} must start with http:// or https://.`);

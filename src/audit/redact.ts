@@ -1,4 +1,4 @@
-import { secretVariables } from "../contract/secrets.js";
+import { secretReplacer, secretVariables } from "../contract/secrets.js";
 import { sessionTokenPattern } from "../contract/session.js";
 import type { GovernanceSettings } from "../host/settings/governance.js";
 
@@ -22,17 +22,11 @@ export function secretsOf(
 }
 
 /**
- * Makes a function that replaces secrets in a text, also where JSON or a URL has escaped them. It knows no
- * loose pattern, such as "any password in a URL": a caller could hide code from the audit log inside one.
+ * The redactor of logs and audit records. It knows no loose pattern, such as "any password in a URL": a caller could
+ * hide code from the audit log inside one.
  */
 export function createRedactor(secrets: string[]): (text: string) => string {
-  const spellings = secrets
-    .filter((secret) => secret.length >= shortestSecret)
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
-  // The longest comes first, or a secret that begins with another would keep its tail.
-  const literals = [...new Set(spellings)].sort((a, b) => b.length - a.length).map(escapeRegExp);
-  const known = new RegExp([...literals, ...ownSecrets].join("|"), "g");
-  return (text) => text.replace(known, "[redacted]");
+  return secretReplacer(secrets, shortestSecret, ownSecrets);
 }
 
 /** Redacts the strings in a line of JSON, and leaves its numbers and syntax alone. */
@@ -43,8 +37,4 @@ export function redactJson(line: string, redact: (text: string) => string): stri
 
 function passwordIn(value: string): string[] {
   return URL.canParse(value) ? [new URL(value).password].filter(Boolean) : [];
-}
-
-function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

@@ -1,7 +1,8 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "node:crypto";
 import type { Logger } from "pino";
 import type { Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
+import { sha256 } from "../contract/sha256.js";
 import { SettingsError } from "../host/settings/error.js";
 import { hasKeys, type PolicySettings } from "../host/settings/governance.js";
 import type { Settings } from "../host/settings/settings.js";
@@ -86,5 +87,5 @@ function holdersOf(settings: Settings, operatorKey: string): { caller: Caller; d
 }
 
 function digestOf(key: string): Buffer {
-  return createHash("sha256").update(`fumehood key ${key}`).digest();
+  return Buffer.from(sha256(`fumehood key ${key}`), "hex");
 }

@@ -1,8 +1,8 @@
-import { constants } from "node:os";
 import type { Command } from "commander";
 import { withDir } from "tmp-promise";
 import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
+import { exitCodeOf } from "../../contract/exit-code.js";
 import type { RunResult } from "../../contract/result.js";
 import type { RunRequest } from "../../contract/run-request.js";
 import { visible } from "../../contract/visible.js";
@@ -18,6 +18,16 @@ import { stopSignal } from "./stop.js";
 
 /** As `timeout`, `env` and `docker run` have it. */
 const couldNotRun = 125;
+
+/** The endings that the command tells apart, as its help says. */
+const exitCodes: Partial<Record<RunResult["status"], number>> = {
+  memory_limit: 137,
+  disk_limit: 137,
+  output_limit: 137,
+  cpu_limit: 124,
+  cancelled: 130,
+  sandbox_error: couldNotRun,
+};
 
 /** Does the work of `fumehood run`, and returns its exit code. */
 export async function runOnce(command: Command, file: string, args: string[], options: RunOptions): Promise<number> {
@@ -36,7 +46,7 @@ export async function runOnce(command: Command, file: string, args: string[], op
     output?.finish(result);
     if (options.json) process.stdout.write(`${JSON.stringify(result)}\n`);
     else summarise(result, options);
-    return saveArtifacts(result, options) ? exitCodeOf(result) : couldNotRun;
+    return saveArtifacts(result, options) ? (exitCodes[result.status] ?? exitCodeOf(result)) : couldNotRun;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (options.json) process.stdout.write(`${JSON.stringify(error)}\n`);
@@ -77,15 +87,6 @@ function saveArtifacts({ artifacts }: RunResult, { out, json }: RunOptions): boo
     }
   }
   return savedAll;
-}
-
-function exitCodeOf({ status, exit_code, signal }: RunResult): number {
-  if (status === "ok" || status === "error") {
-    return exit_code ?? 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
-  }
-  if (status === "timeout" || status === "cpu_limit") return 124;
-  if (status === "cancelled") return 130;
-  return status === "sandbox_error" ? couldNotRun : 137;
 }
 
 function note(text: string): void {

@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
 import { CancelledNotificationSchema, isInitializeRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import type { Call } from "../../contract/call.js";
+import { sha256 } from "../../contract/sha256.js";
 import type { Engine } from "../../run/engine.js";
 import { createToolbox, type ToolCall } from "../tools/toolbox.js";
 import { createMcpServer, type McpTools } from "./server.js";
@@ -89,9 +90,7 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
 
 /** Hashed, because the client chooses how long its ids are. */
 function keyOf(client: string, id: RequestId): string {
-  return createHash("sha256")
-    .update(JSON.stringify([client, id]))
-    .digest("base64");
+  return sha256(JSON.stringify([client, id]));
 }
 
 function clientOf(request: Request, { caller }: Call): string {

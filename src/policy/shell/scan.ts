@@ -1,5 +1,7 @@
 // Finds the simple commands of a shell script, in one pass. It expands nothing, and accepts any text: bash runs the
 // lines before a syntax error, so a screen cannot stop at one.
+// It is not a library's parser because it runs on the event loop, and must give up at `maxDepth`. unbash 6 reads on:
+// it takes over 20 s for 256 KB of nested `$(`, which this refuses within a millisecond.
 
 export interface SimpleCommand {
   /** With their quotes taken off. Leading assignments are among them, and keywords are not. */

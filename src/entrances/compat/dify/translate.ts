@@ -1,12 +1,12 @@
 import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
+import { returnCodeOf } from "../../../contract/exit-code.js";
 import { parseWith } from "../../../contract/parse.js";
 import { languageNamed, parseRequest } from "../../../contract/request.js";
 import type { RunResult } from "../../../contract/result.js";
 import { quote } from "../../../contract/text.js";
 import { type DifyResponse, difyRequestSchema } from "../../../contract/tool-drop-in.js";
 import type { Engine } from "../../../run/engine.js";
-import { exitCodeOf } from "../exit-code.js";
 
 /** Runs a request of Dify's, and answers as dify-sandbox does. */
 export async function runForDify(engine: Engine, body: unknown, call: Call): Promise<DifyResponse> {
@@ -25,7 +25,7 @@ export async function runForDify(engine: Engine, body: unknown, call: Call): Pro
     stdout: result.stdout,
     stderr: result.stderr,
     error: failureOf(result),
-    exit_code: exitCodeOf(result),
+    exit_code: returnCodeOf(result),
   };
   return { code: 0, message: "success", data };
 }

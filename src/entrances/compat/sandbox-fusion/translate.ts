@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
+import { returnCodeOf } from "../../../contract/exit-code.js";
 import { checkName } from "../../../contract/names.js";
 import { parseWith } from "../../../contract/parse.js";
 import { decodeBase64, languageNamed, parseRequest } from "../../../contract/request.js";
@@ -10,7 +11,6 @@ import { quote } from "../../../contract/text.js";
 import { type FusionRequest, type FusionResponse, fusionRequestSchema } from "../../../contract/tool-drop-in.js";
 import type { Profile } from "../../../host/profiles/types.js";
 import type { Engine } from "../../../run/engine.js";
-import { exitCodeOf } from "../exit-code.js";
 import { createPatientExecute } from "../patient.js";
 
 /** SandboxFusion has some thirty languages, so asking for one is no mistake of the caller's. */
@@ -85,7 +85,7 @@ function toResponse(result: RunResult, request: RunRequest, wanted: string[]): F
       status: broken ? "Error" : late ? "TimeLimitExceeded" : "Finished",
       execution_time: usage.wall_ms === null ? null : usage.wall_ms / 1000,
       cpu_time: usage.cpu_ms === null ? null : usage.cpu_ms / 1000,
-      return_code: broken || late ? null : exitCodeOf(result),
+      return_code: broken || late ? null : returnCodeOf(result),
       stdout,
       stderr,
     },

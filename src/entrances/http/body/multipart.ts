@@ -64,7 +64,10 @@ export async function readParts(c: Context): Promise<Part[]> {
   return parts.map(({ sink, ...part }) => ({ ...part, bytes: sink.bytes }));
 }
 
-/** busboy drops a part whose header it cannot read, and says nothing. Counting the delimiters shows the loss. */
+/**
+ * busboy drops a part whose header it cannot read, such as a file name with a bare quote, and says nothing: the program
+ * would run without that input. Counting the delimiters shows the loss.
+ */
 class DelimiterCount {
   count = 0;
   readonly #delimiter: string;
