@@ -1,13 +1,16 @@
-"""Prints, as JSON, what fumehood needs to know about this interpreter, and byte-compiles the kit for it."""
+"""Prints, as JSON, what fumehood needs to know about this interpreter. Fails before Python 3.10.
+
+The first argument is a folder to byte-compile for it, or empty. The others are modules to look for.
+"""
 
 import compileall
 import json
 import pkgutil
 import sys
-from importlib import metadata
+from importlib import metadata, util
 
 
-def describe() -> dict[str, object]:
+def describe(wanted: list[str]) -> dict[str, object]:
     # A distribution's metadata folder is named <name>-<version>; reading the files would take far longer.
     folders = (getattr(found, "_path", None) for found in metadata.distributions())
     names = (folder.stem.split("-") for folder in folders if folder)
@@ -18,9 +21,12 @@ def describe() -> dict[str, object]:
         "prefixes": [sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix],
         "packages": dict(sorted(packages.items())),
         "modules": sorted({*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules())}),
+        # Not from the list above, which also has the standard modules that a distribution leaves out.
+        "found": [name for name in wanted if util.find_spec(name)],
     }
 
 
 if __name__ == "__main__":
-    compileall.compile_dir(sys.argv[1], quiet=2)
-    print(json.dumps(describe()))
+    if sys.argv[1]:
+        compileall.compile_dir(sys.argv[1], quiet=2)
+    print(json.dumps(describe(sys.argv[2:])))

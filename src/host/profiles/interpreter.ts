@@ -20,22 +20,29 @@ const descriptionSchema = z.object({
   prefixes: z.array(z.string()),
   packages: z.record(z.string(), z.string()),
   modules: z.array(z.string()),
+  found: z.array(z.string()),
 });
 
 /** Asks an operator's interpreter, on the host, what it is. A Python also byte-compiles the kit for its version. */
 export async function inspectInterpreter(command: string, language: string, kit: string): Promise<Interpreter> {
   const found = findProgram(command);
   if (!found) throw new Error(`"${command}" is not an executable file, or is not on the PATH.`);
-  return language === "python" ? inspectPython(found, kit) : inspectOther(found);
+  if (language !== "python") return inspectOther(found);
+  const { executable, version, packages, modules, prefixes } = await inspectPython(found, { compile: kit });
+  const folders = prefixes.filter((prefix) => prefix !== "/").flatMap((prefix) => [prefix, realpathSync(prefix)]);
+  return { executable, version, packages, modules, paths: [...folders, ...linkChain(executable)] };
 }
 
-async function inspectPython(file: string, kit: string): Promise<Interpreter> {
-  const script = join(packageRoot, "profiles", "python", "describe.py");
-  const { stdout, stderr, failed } = await execa(file, ["-I", "-B", script, kit], { reject: false, timeout: 60_000 });
+/** Runs a Python to describe itself. It may also byte-compile a folder, and say which of some modules it has `found`. */
+export async function inspectPython(
+  file: string,
+  { compile = "", find = [] }: { compile?: string; find?: string[] },
+): Promise<z.infer<typeof descriptionSchema>> {
+  // -I leaves out the user's own site-packages, which a sandbox does not see either.
+  const args = ["-I", "-B", join(packageRoot, "profiles", "python", "describe.py"), compile, ...find];
+  const { stdout, stderr, failed } = await execa(file, args, { reject: false, stdin: "ignore", timeout: 60_000 });
   if (failed) throw new Error(`${file} did not run as Python 3.10 or newer: ${stderr.split("\n").at(-1)}`);
-  const { prefixes, ...description } = descriptionSchema.parse(JSON.parse(stdout.split("\n").at(-1) ?? ""));
-  const folders = prefixes.filter((prefix) => prefix !== "/").flatMap((prefix) => [prefix, realpathSync(prefix)]);
-  return { ...description, paths: [...folders, ...linkChain(description.executable)] };
+  return descriptionSchema.parse(JSON.parse(stdout.split("\n").at(-1) ?? ""));
 }
 
 async function inspectOther(file: string): Promise<Interpreter> {

@@ -1,5 +1,5 @@
 import { isRoot } from "./host.js";
-import { findBasePython, type Interpreter, inspectPython } from "./interpreter.js";
+import { findBasePython, findPython, type Interpreter } from "./interpreter.js";
 import { installCommand, packagesFor, pythonPackage } from "./packages.js";
 import { hasVenv, venvPython } from "./ready.js";
 import type { Runtime } from "./runtime.js";
@@ -19,12 +19,12 @@ const oldestMinor = Math.min(...supportedMinors);
 export async function providePython(requested: string | undefined, context: Context): Promise<Provided> {
   if (requested !== undefined) return { python: await operatorPython(requested), source: "operator" };
   const { runtimeDir, force, say } = context;
-  const present = await inspectPython(venvPython(runtimeDir));
+  const present = await findPython(venvPython(runtimeDir));
   if (present && hasVenv(runtimeDir) && !force) return { python: present, source: "venv" };
 
   const problem = await makeVenv(await basePython(context), context);
   if (problem !== null) say(`The pinned packages could not be installed from PyPI:\n${problem}`);
-  const venv = await inspectPython(venvPython(runtimeDir));
+  const venv = await findPython(venvPython(runtimeDir));
   if (venv && (problem === null || canReport(venv))) {
     if (problem !== null) say("Keeping the environment that was there.");
     return { python: venv, source: "venv" };
@@ -33,12 +33,11 @@ export async function providePython(requested: string | undefined, context: Cont
 }
 
 async function operatorPython(requested: string): Promise<Interpreter> {
-  const python = await inspectPython(requested);
-  if (!python) throw new SetupError(`The setting python is ${requested}, which is not a Python 3 that starts.`);
-  if (python.minor < oldestMinor) {
-    throw new SetupError(`The setting python names Python ${python.version}; 3.${oldestMinor} or later is needed.`);
-  }
-  return python;
+  const python = await findPython(requested);
+  if (python) return python;
+  throw new SetupError(
+    `The setting python is ${requested}, which is not a Python 3.${oldestMinor} or later that starts.`,
+  );
 }
 
 async function basePython(context: Context): Promise<Interpreter> {
@@ -55,15 +54,15 @@ async function basePython(context: Context): Promise<Interpreter> {
 
 async function distributionPython(context: Context): Promise<Interpreter> {
   const { apt } = context;
-  let python = await inspectPython("/usr/bin/python3");
-  if (process.platform !== "linux" || !python || python.minor < oldestMinor) {
+  let python = await findPython("/usr/bin/python3");
+  if (process.platform !== "linux" || !python) {
     throw new SetupError(
       "Try again when PyPI is in reach, or name an interpreter that has the packages with --python.",
     );
   }
   context.say("Using the distribution's packages instead. `fumehood setup --force` tries PyPI again.");
   const packages = python.lacks.map((name) => pythonPackage(apt, name));
-  if (packages.length > 0 && (await installPackages(packages, context))) python = await inspectPython(python.path);
+  if (packages.length > 0 && (await installPackages(packages, context))) python = await findPython(python.path);
   if (python && canReport(python)) return python;
   // One unknown name would fail the whole command. With no lists fetched yet, none is known.
   const offered = apt ? await offeredByApt(packages) : [];
