@@ -22,14 +22,14 @@ export interface Machine {
   scratch: string;
 }
 
-type Order = { argv: string[]; env: object; extraMs?: number } | { code: string };
+type Invocation = { argv: string[]; env: object; extraMs?: number } | { code: string };
 type Prepare = (call: {
   work: Work;
   profile: Profile;
   cwd: string;
   argv: string[];
   env: Record<string, string>;
-}) => Promise<Order>;
+}) => Promise<Invocation>;
 
 export function service(name: string, url: string, warm: boolean): Contender {
   return {

@@ -25,7 +25,7 @@ export function printTable(title: string, rows: (string | number)[][]): void {
 }
 
 /** A target and whether it was met. A miss also sets the exit code. */
-export function against(target: string, met: boolean): string {
+export function checkTarget(target: string, met: boolean): string {
   if (!met) process.exitCode = 1;
   return `${target}: ${met ? "met" : "MISSED"}`;
 }

@@ -2,13 +2,13 @@ import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { descendantsOf } from "../conformance/processes.js";
 import type { Service } from "../conformance/service.js";
-import { against, fixed, mebibytes, median, printTable } from "./figures.js";
+import { checkTarget, fixed, mebibytes, median, printTable } from "./figures.js";
 import { send } from "./http.js";
 import { logOne, printOne, report } from "./work.js";
 
 const MiB = 2 ** 20;
 
-/** Takes a service that has served nothing yet. */
+/** `service` must not have served anything yet. */
 export async function measureFootprint(service: Service): Promise<void> {
   const family = () => [{ pid: service.pid, args: "" }, ...descendantsOf(service.pid)];
   const pss = (): number => family().reduce((all, { pid }) => all + mebibytes(pid, "smaps_rollup", "Pss:"), 0);
@@ -24,16 +24,16 @@ export async function measureFootprint(service: Service): Promise<void> {
   const late = await deadlineDuringUploads(service);
   printTable("Footprint", [
     ["Measure", "Figure", "Target"],
-    ["Idle, Python used (PSS)", `${fixed(idle)} MiB`, against("< 400", idle < 400)],
-    ["Idle, all three profiles used (PSS)", `${fixed(all)} MiB`, against("< 400", all < 400)],
-    ["Processes of the node profile before its first use", unused, against("0", unused === 0)],
+    ["Idle, Python used (PSS)", `${fixed(idle)} MiB`, checkTarget("< 400", idle < 400)],
+    ["Idle, all three profiles used (PSS)", `${fixed(all)} MiB`, checkTarget("< 400", all < 400)],
+    ["Processes of the node profile before its first use", unused, checkTarget("0", unused === 0)],
     ["5 MiB input: time, service's peak growth", `${fixed(small.ms)} ms, ${fixed(small.growth)} MiB`, ""],
     [
       "50 MiB input: time, service's peak growth",
       `${fixed(large.ms)} ms, ${fixed(large.growth)} MiB`,
-      against("time ≤ 12×, memory ≤ 6 copies", large.ms <= 12 * small.ms && large.growth <= 300),
+      checkTarget("time ≤ 12×, memory ≤ 6 copies", large.ms <= 12 * small.ms && large.growth <= 300),
     ],
-    ["Latest deadline during 50 MiB uploads", `${late} ms late`, against("≤ 100", late <= 100)],
+    ["Latest deadline during 50 MiB uploads", `${late} ms late`, checkTarget("≤ 100", late <= 100)],
   ]);
 }
 

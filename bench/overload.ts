@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../conformance/service.js";
-import { against, fixed, mebibytes, median, printTable, quantile } from "./figures.js";
+import { checkTarget, fixed, mebibytes, median, printTable, quantile } from "./figures.js";
 import { send } from "./http.js";
 
 /** Each answer is different, so one that went to the wrong caller shows. It takes about 20 ms of CPU. */
@@ -50,13 +50,13 @@ export async function measureOverload(service: Service, scale: number): Promise<
     [
       ["Measure", "Figure", "Target"],
       ["Correct 200s, 429s", `${seen.served}, ${seen.refusals.length}`, ""],
-      ["Any other answer", seen.wrong, against("0", seen.wrong === 0)],
-      ["429, p99", `${fixed(refusal)} ms`, against("< 250", refusal < 250)],
-      ["/healthz, p99", `${fixed(health)} ms`, against("< 100", health < 100)],
+      ["Any other answer", seen.wrong, checkTarget("0", seen.wrong === 0)],
+      ["429, p99", `${fixed(refusal)} ms`, checkTarget("< 250", refusal < 250)],
+      ["/healthz, p99", `${fixed(health)} ms`, checkTarget("< 100", health < 100)],
       [
         "Service's memory: second quarter, last quarter",
         `${fixed(early)}, ${fixed(late)} MiB`,
-        against("within 15%", late < 1.15 * early),
+        checkTarget("within 15%", late < 1.15 * early),
       ],
     ],
   );

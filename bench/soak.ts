@@ -10,7 +10,7 @@ import type { RunResult } from "../src/contract/result.js";
 import { ownCgroup } from "../src/host/cgroups.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import { killQuietly, readKernelFile } from "../supervisor/linux/proc.js";
-import { against, fixed, mebibytes, median, printTable } from "./figures.js";
+import { checkTarget, fixed, mebibytes, median, printTable } from "./figures.js";
 import { createRandom, type Kind, pickKind } from "./soak-mix.js";
 
 const { values } = parseArgs({
@@ -51,12 +51,12 @@ try {
     `${total} runs; ${seen.cancelled} cancelled; ${seen.kills} kills of a supervisor or a sandbox, which cost ${seen.lost} runs`,
     [
       ["Measure", "Figure", "Target"],
-      ...Object.entries(leaks).map(([name, count]) => [`${name} leaked`, count, against("0", count === 0)]),
-      ["Wrong statuses", seen.wrong.length, against("0", seen.wrong.length === 0)],
+      ...Object.entries(leaks).map(([name, count]) => [`${name} leaked`, count, checkTarget("0", count === 0)]),
+      ["Wrong statuses", seen.wrong.length, checkTarget("0", seen.wrong.length === 0)],
       [
         "Service's memory: second quarter, last quarter",
         `${fixed(early)}, ${fixed(late)} MiB`,
-        against("within 15%", late < 1.15 * early),
+        checkTarget("within 15%", late < 1.15 * early),
       ],
     ],
   );
@@ -81,7 +81,7 @@ async function keepRunning(): Promise<void> {
 
 function judge({ name, status, stdout }: Kind, result: RunResult, startedAt: number): void {
   if (result.status === status && (stdout === undefined || result.stdout === stdout)) return;
-  // A sandbox error is right only for a run that a kill could have touched.
+  // `sandbox_error` is accepted only for a run that overlapped a kill.
   if (result.status === "sandbox_error" && seen.lastKillAt > startedAt - 500) seen.lost++;
   else seen.wrong.push(`${name}: ${JSON.stringify(result).slice(0, 500)}`);
 }

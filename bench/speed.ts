@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Contender, type Machine, noSandbox, plainBubblewrap, service } from "./contenders.js";
-import { against, fixed, median, printTable, quantile } from "./figures.js";
+import { checkTarget, fixed, median, printTable, quantile } from "./figures.js";
 import { findPeers } from "./peers.js";
 import { logOne, printOne, printWithInput, report, type Work } from "./work.js";
 
 const CLIENTS = 4;
-/** Lets one contender's work off the request's path end before the next contender is timed. */
+/** A pause for one contender's background work to end before the next contender is timed. */
 const SETTLE_MS = 60;
 
 export interface Urls {
@@ -40,7 +40,7 @@ export async function measureLatency(machine: Machine, urls: Urls, scale: number
         const times = samples[index] ?? [];
         const ratio = median(times) / median(samples[0] ?? []);
         const target = targets.get(contender);
-        const verdict = target ? against(`≤ ${target}`, ratio <= target) : "";
+        const verdict = target ? checkTarget(`≤ ${target}`, ratio <= target) : "";
         rows.push([
           index ? "" : work.name,
           contender.name,
@@ -69,7 +69,7 @@ async function takeTurns(work: Work, contenders: Contender[], rounds: number): P
   return samples;
 }
 
-/** Four clients for 30 s each, in three alternating stretches. All work, on the request's path or off it, counts. */
+/** Four clients for 30 s each, in three alternating stretches. Background work counts too. */
 export async function measureThroughput(machine: Machine, urls: Urls, scale: number): Promise<void> {
   const plain = Array.from({ length: CLIENTS }, () => noSandbox(machine));
   const sandboxed = Array.from({ length: CLIENTS }, () => service("fumehood", urls.warm, true));
@@ -90,7 +90,7 @@ export async function measureThroughput(machine: Machine, urls: Urls, scale: num
         fixed(base),
         fixed(ours),
         (ours / base).toFixed(2),
-        against(`≥ ${target}`, ours / base >= target),
+        checkTarget(`≥ ${target}`, ours / base >= target),
       ]);
     }
   } finally {

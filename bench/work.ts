@@ -8,7 +8,7 @@ export interface Work {
   code: string;
   inputs: { name: string; content: string }[];
   stdout: string;
-  /** A PNG that it must make. */
+  /** The name of a PNG file that the program must write. */
   chart?: string;
 }
 

@@ -23,7 +23,7 @@ export async function makeCanaries(python: string) {
   const fd = openSync(join(root, "secret"), "r");
   undo.push(() => closeSync(fd));
   const env = { CANARY_SECRET: secret };
-  /** Gives a child the canary descriptor, as a careless parent would. */
+  /** Leaves the canary descriptor open in a child, to test that a sandbox does not inherit it. */
   const stdio: StdioOptions = ["ignore", "pipe", "pipe", ...Array(INHERITED_FD - 3).fill("ignore"), fd];
 
   const marker = newMarker();

@@ -18,7 +18,7 @@ export interface Lab {
   warm: boolean;
   canaries: Canaries;
   service: Service;
-  /** What a probe's program is told, as `C`. */
+  /** The values that a probe's Python program reads as attributes of `C`. */
   facts(): object;
   /** Runs a request, and checks that it took the path under test. */
   run(request: object): Promise<RunResult>;

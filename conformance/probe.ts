@@ -6,7 +6,7 @@ export interface Probe {
   id: string;
   /** What holds if it passes. */
   promise: string;
-  /** The only place where it means something. */
+  /** The platform or path that it needs. Elsewhere it is skipped. */
   only?: "linux" | "warm";
   /** Throws `Skip` when it cannot tell, and anything else when the guarantee is broken. */
   check(lab: Lab): Promise<void>;

@@ -13,9 +13,9 @@ import { descendantsOf, listProcesses } from "./processes.js";
 
 export interface ServiceOptions {
   settings: SettingsInput;
-  /** What takes `serve --config FILE`. */
+  /** The command to which `serve --config FILE` is appended. */
   command?: string[];
-  /** Goes before the command, given the state directory. */
+  /** Given the state directory, returns a wrapper command to put before `command`. */
   wrap?: (stateDir: string) => string[];
   spawn?: Pick<SpawnOptions, "env" | "stdio" | "detached">;
 }

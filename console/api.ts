@@ -2,7 +2,7 @@ import type { RefusalBody } from "#service/src/contract/errors.js";
 import type { RunEvent, RunResult } from "#service/src/contract/result.js";
 import { createParser } from "./eventsource-parser.js";
 
-/** The service's own refusal. Any other error means that it was not reached. */
+/** A refusal by the service. Any other error means that the service was not reached. */
 export class Refused extends Error {
   readonly status: number;
 

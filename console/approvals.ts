@@ -1,14 +1,14 @@
 import type { Approval } from "#service/src/contract/admin.js";
 import type { Overview } from "#service/src/contract/console.js";
 import { button, byId, el, liveList, type Row, setText, spelledOut } from "./dom.js";
-import { roughly } from "./format.js";
-import type { Act } from "./main.js";
+import { coarseDuration } from "./format.js";
+import type { SendAction } from "./main.js";
 
 type TimedApproval = Approval & { leftMs: number };
 
-/** The requests that wait for the operator, oldest first, so that a new one moves no button. */
-export function createApprovals(act: Act): (overview: Overview) => void {
-  const showCards = liveList<TimedApproval>(byId("approval-list"), (approval) => createCard(approval, act));
+/** The requests that wait for the operator, oldest first, so that a new one does not move the buttons of the others. */
+export function createApprovals(sendAction: SendAction): (overview: Overview) => void {
+  const showCards = liveList<TimedApproval>(byId("approval-list"), (approval) => createCard(approval, sendAction));
   return ({ approvals, waiting, now }) => {
     showCards(approvals.map((each) => ({ ...each, leftMs: Date.parse(each.expires_at) - Date.parse(now) })));
     const shown = approvals.length < waiting ? `, the oldest ${approvals.length} shown` : "";
@@ -17,9 +17,10 @@ export function createApprovals(act: Act): (overview: Overview) => void {
   };
 }
 
-function createCard(approval: TimedApproval, act: Act): Row<TimedApproval> {
+function createCard(approval: TimedApproval, sendAction: SendAction): Row<TimedApproval> {
   const { id, action, destructive, caller, session, reason, detail } = approval;
-  const answer = (decision: string) => () => act("POST", `admin/approvals/${encodeURIComponent(id)}`, { decision });
+  const answer = (decision: string) => () =>
+    sendAction("POST", `admin/approvals/${encodeURIComponent(id)}`, { decision });
   const left = el("span", { class: "note" });
   const text = el("pre", {}, ...spelledOut(detail));
   const more = el("p", { class: "more", hidden: "" }, "This is longer than its box. Scroll to read all of it.");
@@ -51,7 +52,7 @@ function createCard(approval: TimedApproval, act: Act): Row<TimedApproval> {
     ),
   );
   element.addEventListener("click", ignoreRepeats, { capture: true });
-  return { element, update: ({ leftMs }) => setText(left, `Expires in ${roughly(leftMs)}`) };
+  return { element, update: ({ leftMs }) => setText(left, `Expires in ${coarseDuration(leftMs)}`) };
 }
 
 /** A double click's second half would answer the next request, which has moved up under the pointer. */

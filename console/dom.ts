@@ -41,12 +41,12 @@ export function setText(element: Element, text: string): void {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Somebody else's text, with the characters that could hide or reorder a part of it spelled out. */
+/** Untrusted text, with the characters that could hide or reorder a part of it spelled out. */
 export function spelledOut(text: string): Child[] {
   const parts = text
     .split(/((?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u)
     .map((part, index) => (index % 2 === 0 ? part : codePoint(part)));
-  // An element for each of a great many would freeze the page, so the rest are spelled out unmarked.
+  // An element for each such character could freeze the page, so those past this count get no highlight.
   const marked = parts.slice(0, 2 * mostMarks).map((part, index) => (index % 2 === 0 ? part : el("mark", {}, part)));
   return [...marked, parts.slice(2 * mostMarks).join("")];
 }
@@ -61,8 +61,8 @@ export interface Row<Item> {
 }
 
 /**
- * Keeps a container's children in step with a list, one lasting element for each id, so that a refresh takes no
- * button from under the pointer or the keyboard. When the focused row goes, its section takes the focus.
+ * Keeps a container's children in step with a list, one lasting element for each id, so that a refresh does not replace
+ * a button that is hovered or focused. When the focused row goes, its section takes the focus.
  */
 export function liveList<Item extends { id: string }>(container: HTMLElement, create: (item: Item) => Row<Item>) {
   const rows = new Map<string, Row<Item>>();

@@ -4,8 +4,8 @@ import { highlight } from "./highlight.js";
 const indent = "    ";
 
 /**
- * A plain textarea over a coloured copy of its text, so that typing, undo and screen readers are the browser's own.
- * Tab is left alone: it always moves on.
+ * A plain textarea over a coloured copy of its text, so that typing, undo and screen readers are the browser's own. Tab
+ * is not handled, so it always moves the focus.
  */
 export function createEditor(onEdit: (code: string) => void) {
   const area = byId<HTMLTextAreaElement>("code");
@@ -33,7 +33,7 @@ export function createEditor(onEdit: (code: string) => void) {
     else if (event.key === "[" && command) changeLines(area, (line) => line.replace(/^(?: {1,4}|\t)/, ""));
     else return;
     event.preventDefault();
-    // The browser follows the caret only through edits of its own.
+    // The browser scrolls to the caret only after typed edits.
     copy.children[area.value.slice(0, area.selectionEnd).split("\n").length - 1]?.scrollIntoView({ block: "nearest" });
   });
 

@@ -11,8 +11,8 @@ export function duration(ms: number): string {
   return `${short(ms / 60_000)} min`;
 }
 
-/** A span of time in its largest whole unit, for figures that tick. */
-export function roughly(ms: number): string {
+/** A span of time in its largest whole unit, for figures that update every second. */
+export function coarseDuration(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000));
   if (seconds < 120) return `${seconds} s`;
   if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)} min`;

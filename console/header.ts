@@ -1,12 +1,12 @@
 import type { Overview } from "#service/src/contract/console.js";
 import { byId, setText } from "./dom.js";
-import type { Act } from "./main.js";
+import type { SendAction } from "./main.js";
 
 /** The host's health and load, the banner that says why nothing can run, and the kill switch. */
-export function createHeader(act: Act) {
+export function createHeader(sendAction: SendAction) {
   const toggle = byId<HTMLButtonElement>("kill-switch");
   const confirmation = byId<HTMLDialogElement>("kill-confirmation");
-  const setKillSwitch = (engaged: boolean) => act("POST", "admin/kill-switch", { engaged });
+  const setKillSwitch = (engaged: boolean) => sendAction("POST", "admin/kill-switch", { engaged });
 
   toggle.addEventListener("click", () => {
     if (toggle.getAttribute("aria-checked") === "true") void setKillSwitch(false);

@@ -3,7 +3,7 @@ export interface Token {
   text: string;
 }
 
-// Colouring runs at every key press, so a pasted data file goes without.
+// Colouring runs at every key press, so longer text, such as a pasted data file, is not coloured.
 const longestColoured = 50_000;
 
 const quoted = String.raw`"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?`;

@@ -11,22 +11,22 @@ import { signIn } from "./sign-in.js";
 import { watchOverview } from "./watch.js";
 
 /** Sends an operator's action, shows its refusal if any, and refreshes the page's figures. */
-export type Act = (method: string, path: string, body?: object) => Promise<void>;
+export type SendAction = (method: string, path: string, body?: object) => Promise<void>;
 
 const { api, start } = await signIn();
 open(api, start);
 
 function open(api: Api, start: ConsoleStart): void {
-  const act: Act = async (method, path, body) => {
+  const sendAction: SendAction = async (method, path, body) => {
     await api.send(method, path, body).then(
       () => toast(""),
       (error) => toast(messageOf(error)),
     );
     refresh();
   };
-  const header = createHeader(act);
+  const header = createHeader(sendAction);
   const host = createHost(start);
-  const panels = [header.show, host.show, createRuns(act), createApprovals(act)];
+  const panels = [header.show, host.show, createRuns(sendAction), createApprovals(sendAction)];
   const show = (overview: Overview) => {
     for (const panel of panels) panel(overview);
   };

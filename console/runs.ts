@@ -2,14 +2,14 @@ import type { RunSummary } from "#service/src/contract/admin.js";
 import type { Overview } from "#service/src/contract/console.js";
 import { setBadge } from "./badge.js";
 import { button, byId, el, liveList, type Row, setText } from "./dom.js";
-import { duration, roughly } from "./format.js";
-import type { Act } from "./main.js";
+import { coarseDuration, duration } from "./format.js";
+import type { SendAction } from "./main.js";
 
 type TimedRun = RunSummary & { ageMs: number };
 
 /** The table of live runs, then recent ones. */
-export function createRuns(act: Act): (overview: Overview) => void {
-  const showRows = liveList<TimedRun>(byId("run-rows"), (run) => createRow(run, act));
+export function createRuns(sendAction: SendAction): (overview: Overview) => void {
+  const showRows = liveList<TimedRun>(byId("run-rows"), (run) => createRow(run, sendAction));
   return ({ live, recent, now }) => {
     const runs = [...live, ...recent];
     // Ages go by the host's clock, which the browser's need not match.
@@ -20,13 +20,13 @@ export function createRuns(act: Act): (overview: Overview) => void {
   };
 }
 
-function createRow({ id, profile, caller, session, created_at }: TimedRun, act: Act): Row<TimedRun> {
+function createRow({ id, profile, caller, session, created_at }: TimedRun, sendAction: SendAction): Row<TimedRun> {
   const badge = el("span", { class: "badge" });
   const age = el("time", { datetime: created_at, title: new Date(created_at).toLocaleString() });
   const took = el("span");
   const cancel = button(
     { class: "small", "aria-label": `Cancel ${id}` },
-    () => act("DELETE", `runs/${encodeURIComponent(id)}`),
+    () => sendAction("DELETE", `runs/${encodeURIComponent(id)}`),
     "Cancel",
   );
   const element = el(
@@ -43,7 +43,7 @@ function createRow({ id, profile, caller, session, created_at }: TimedRun, act: 
     element,
     update(run) {
       setBadge(badge, run.status ?? run.state);
-      setText(age, `${roughly(run.ageMs)} ago`);
+      setText(age, `${coarseDuration(run.ageMs)} ago`);
       if (run.state !== "finished") return;
       cancel.remove();
       setText(took, run.wall_ms === null ? "–" : duration(run.wall_ms));

@@ -1,4 +1,4 @@
-/** What this tab remembers across a reload. Where the browser forbids storage, or it is full, that is nothing. */
+/** What this tab remembers across a reload. Nothing is kept if the browser forbids storage or it is full. */
 export const tabStorage = {
   get: (name: string) => attempt(() => sessionStorage.getItem(`fumehood.${name}`)),
   set: (name: string, value: string) => attempt(() => sessionStorage.setItem(`fumehood.${name}`, value)),

@@ -46,7 +46,7 @@ export const faults: Guarantee = {
   ],
 };
 
-/** Starts runs a few milliseconds apart, so that a fault meets each stage of set-up. */
+/** Starts runs a few milliseconds apart, so that one is in each stage of set-up when the fault comes. */
 async function startStaggered(service: Service, marker: string): Promise<Promise<string>[]> {
   const runs: Promise<string>[] = [];
   for (const pause of [25, 10, 3]) {

@@ -58,7 +58,8 @@ export const neighbours: Guarantee = {
       only: "linux",
       async check(lab) {
         const idler = await lab.startIdler();
-        // Joins its init's group if it can, and kills whatever group it is then in. Its own death is the control.
+        // Joins its init's group if it can, and kills whatever group it is then in. The control is that it kills
+        // itself.
         const code = `import os
 assert os.getppid() == 1 and b"/fumehood/" in open("/proc/1/cmdline", "rb").read()
 try: os.setpgid(0, 1)

@@ -14,11 +14,11 @@ export interface Call {
   signal?: AbortSignal;
   /** The tool on whose behalf the call is made. The gate judges the operation as that tool's. */
   tool?: string;
-  /** Given one, the run streams its output. */
+  /** If it is set, the run streams its output. */
   onEvent?: (event: RunEvent) => void;
 }
 
-/** As much of a refused call as its entrance knows. A stranger's has no `caller`. */
+/** What an entrance knows about a call that it refused. `caller` is absent if the call had no valid key. */
 export interface Attempt extends Partial<Pick<Call, "caller" | "requestId" | "tool">> {
   route: string;
   session?: string;

@@ -26,6 +26,6 @@ export interface Overview {
 export interface Defence {
   name: string;
   detail: string;
-  /** False where this host lacks it, or has only the weaker way. */
+  /** False if this host lacks the defence, or uses a weaker substitute. */
   full: boolean;
 }

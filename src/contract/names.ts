@@ -1,7 +1,7 @@
 import { Refusal } from "./errors.js";
 import { quote } from "./text.js";
 
-/** What every file system that we run on can hold. */
+/** Bounds on a name that every supported file system accepts. */
 export const nameBounds = { bytes: 1024, partBytes: 255, depth: 64 } as const;
 
 /** Why a name cannot be a file inside the workspace, or null when it can. */

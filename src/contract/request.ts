@@ -46,7 +46,7 @@ export type RequestBody = z.input<typeof requestSchema>;
 
 /** Parts of a request that an entrance holds as bytes. */
 export interface RequestExtras {
-  /** They follow the body's own inputs. */
+  /** Added after the inputs that the body lists. */
   inputs?: Input[];
   /** The JSON text of `data` as it was sent, so that big integers and the spelling of floats survive. */
   data?: Uint8Array;

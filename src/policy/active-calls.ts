@@ -12,7 +12,7 @@ export interface ActiveCall {
   policy: KeyPolicy;
   /** The session as it was at admission. */
   session: Session | undefined;
-  /** A `look` reads or undoes, which stays possible when work has been stopped. */
+  /** A `look` is a read or a person's rollback. It is allowed even after an abort or under the kill switch. */
   kind: "run" | "change" | "look";
   run?: RunSummary;
   /** Aborted by a stop of any kind. Its reason is the Refusal that says which. */
@@ -29,7 +29,7 @@ export function createActiveCalls() {
   const live = new Map<ActiveCall, Promise<void>>();
   const recent: RunSummary[] = [];
 
-  /** Returns the function that ends the active. */
+  /** Returns a function to call when the call has ended. */
   function add(active: ActiveCall): () => void {
     let end = () => {};
     live.set(active, new Promise((resolve) => (end = resolve)));
@@ -51,7 +51,7 @@ export function createActiveCalls() {
       for (const active of stopped) active.stop(reason());
       return stopped;
     },
-    ended: (activeCalls: ActiveCall[]) => Promise.all(activeCalls.map((active) => live.get(active))),
+    ended: (calls: ActiveCall[]) => Promise.all(calls.map((active) => live.get(active))),
     liveRuns: () => [...live.keys()].flatMap(({ run }) => (run ? [{ ...run }] : [])),
     /** Newest first. */
     recentRuns: () => recent.map((run) => ({ ...run })),

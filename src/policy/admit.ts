@@ -58,8 +58,8 @@ export function sessionFor({ store }: Pick<Core, "store">, id: string, caller: C
 }
 
 /**
- * Whether a rollback is a person's undo, which nothing may hold up. For the token of a session that is still at work,
- * it is one more way to write.
+ * Whether a rollback is a person's undo, which is allowed even under the kill switch. A rollback with the token of a
+ * session that is not aborted counts as a write.
  */
 export function isUndo(caller: Caller, session: Session | undefined): boolean {
   return caller.session === undefined || session?.state === "aborted";

@@ -6,7 +6,7 @@ const toolOfProfile = new Map([
   ["bash", "run_bash"],
 ]);
 
-// A plain route needs the right to a tool that could do the same, or else a list of tools would bind nobody.
+// A plain route is allowed only if a tool that could do the same is, or a caller could bypass the list of tools.
 // `execute` and `files` name the routes themselves.
 const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> = {
   list_files: ["files", "glob_files", "read_file"],
@@ -40,7 +40,7 @@ export function allowlistRule(holder: "key" | "session", lists: Allowlists): Pol
   };
 }
 
-/** Whether the lists leave room for a tool, and for the profile that it runs on. */
+/** Whether the lists allow a tool, and the profile that it runs on. */
 export function listsAllow(lists: Allowlists, tool: string, profile?: { name: string; language: string }): boolean {
   const has = (list: string[] | null, name: string | undefined) => !list || name === undefined || list.includes(name);
   return has(lists.tools, tool) && has(lists.languages, profile?.language) && has(lists.profiles, profile?.name);
@@ -59,6 +59,6 @@ function grantsOf({ tool, operation, run }: Action): string[] {
 }
 
 function equivalentTool({ profile, command }: RunArguments): string | undefined {
-  // An operator's profile may read more of the host than a built-in one, so no tool stands for it.
+  // An operator's profile may read more of the host than a built-in one, so allowing a tool does not allow it.
   return toolOfProfile.has(profile) ? toolOfProfile.get(command ? "bash" : profile) : undefined;
 }

@@ -1,8 +1,8 @@
 import type { Action, Policy, Verdict } from "./types.js";
 
 /**
- * One policy out of many: deny beats ask, and ask beats allow. Of equals the first gives the reason. Nothing is asked
- * after a denial, and a policy that throws denies.
+ * Combines policies: deny beats ask, and ask beats allow. Among equal verdicts the first gives the reason. No policy is
+ * consulted after a denial, and a policy that throws denies.
  */
 export function combine(policies: Policy[]): (action: Action) => Promise<Verdict> {
   return async (action) => {

@@ -19,7 +19,8 @@ export function fingerprint({ operation, effects, run, file, url, before }: Acti
  * What a person must read to judge a call. Arguments, variables and inputs change what code does, so they are in it.
  */
 export function detailOf({ run, file, url, before }: Action): string {
-  if (run) return [run.code && shorten(run.code), shorten(surroundings(run).join("\n"))].filter(Boolean).join("\n\n");
+  if (run)
+    return [run.code && shorten(run.code), shorten(describeRunOptions(run).join("\n"))].filter(Boolean).join("\n\n");
   if (!file) return shorten(url ?? before ?? "All files of the session.");
   return file.size ? `${file.name} (${file.size} bytes)\n\n${file.preview ?? ""}` : file.name;
 }
@@ -37,7 +38,7 @@ export function describeWrite(name: string, bytes: Uint8Array): NonNullable<Acti
   return { name, size: bytes.length, sha256: sha256(bytes), preview: previewOf(bytes) };
 }
 
-function surroundings({ profile, command, args, env, cwd, stdin, inputs }: RunArguments): string[] {
+function describeRunOptions({ profile, command, args, env, cwd, stdin, inputs }: RunArguments): string[] {
   const json = JSON.stringify;
   const held = (bytes: Uint8Array) => `${bytes.length} bytes, ${json(previewOf(bytes))}`;
   return [

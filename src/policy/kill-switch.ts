@@ -7,7 +7,7 @@ const pollMs = 200;
 
 /**
  * The switch is engaged while `<state-dir>/kill-switch` exists. So it survives a restart, and binds every process that
- * uses the directory. `onChange` hears of changes made elsewhere.
+ * uses the directory. `onChange` is called when another process changes it.
  */
 export function openKillSwitch(stateDir: string, onChange: (engaged: boolean) => void) {
   const path = join(stateDir, "kill-switch");

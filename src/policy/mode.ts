@@ -29,7 +29,7 @@ export function refuseIfUnattended(verdict: Verdict, mode: Mode): Verdict {
   return { ...verdict, outcome: "deny", reason: `${verdict.reason} That needs approval, and the mode is unattended.` };
 }
 
-/** The mode that asks more. No ceiling leaves the mode as it is. */
+/** The stricter of two modes, or the first if no ceiling is given. */
 export function stricter(mode: Mode, ceiling: Mode | undefined): Mode {
   return ceiling !== undefined && modes.indexOf(ceiling) < modes.indexOf(mode) ? ceiling : mode;
 }

@@ -7,7 +7,7 @@ const answerSchema = z
   .object({ outcome: z.enum(["allow", "ask", "deny"]), reason: z.string().min(1), destructive: z.boolean().optional() })
   .nullish();
 
-/** Loads an operator's policy. A module that throws, stalls or answers nonsense denies the call. */
+/** Loads an operator's policy. A module that throws, times out or returns an invalid verdict denies the call. */
 export async function loadPolicyModule(
   file: string,
   onError: (error: unknown) => void,
@@ -24,7 +24,7 @@ export async function loadPolicyModule(
       const answer = answerSchema.parse(await Promise.race([judge(copyOf(action)), stalled]));
       return answer ? { ...answer, by } : undefined;
     } catch (error) {
-      // The error is the operator's to read: it may quote what a caller should not see.
+      // The error goes only to the log: it may quote what a caller should not see.
       onError(error);
       return { outcome: "deny", reason: `The operator's policy ${basename(file)} failed on this call.`, by };
     } finally {

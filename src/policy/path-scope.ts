@@ -17,7 +17,7 @@ const longestPath = 4096;
 // macOS: fail if any part of the path is a link. Node has no name for it.
 const O_NOFOLLOW_ANY = 0x2000_0000;
 
-/** Pins the operator's roots. Throws for one that is not a folder. */
+/** Resolves the links in the operator's roots. Throws for one that is not a folder. */
 export function resolveRoots(folders: string[]): Root[] {
   return folders.map((folder) => {
     const real = realPath(folder);
@@ -29,8 +29,8 @@ export function resolveRoots(folders: string[]): Root[] {
 }
 
 /**
- * Denies inputs by `path` that are plainly outside the roots, so that nobody is asked about them. `openBeneath` has
- * the last word.
+ * Denies inputs by `path` that are plainly outside the roots, so that nobody is asked about them. `openBeneath` makes
+ * the binding check.
  */
 export function pathRule(roots: Root[]): Policy {
   return ({ run }) => {
@@ -50,7 +50,7 @@ export async function openBeneath(roots: Root[], path: string): Promise<FileHand
   if (absolute === undefined) throw denial;
 
   const real = await realpath(absolute).catch(() => undefined);
-  // Only what is missing beneath a root is called missing: nobody learns what exists elsewhere.
+  // Only a path beneath a root is reported as missing, so a caller cannot learn what exists elsewhere.
   if (real === undefined) throw inside(realPath(absolute)) && !isLink(absolute) ? unusable(path, "ENOENT") : denial;
   if (!inside(real)) throw denial;
 

@@ -7,7 +7,7 @@ export interface Greeting {
   url: string;
   settings: Pick<Settings, "api_keys" | "keys">;
   problem: string | null;
-  /** Given one, the text has the console's sign-in link. */
+  /** If it is set, the text includes the console's sign-in link. */
   operatorKey?: string;
   exampleDir?: string;
 }

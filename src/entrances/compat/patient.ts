@@ -13,7 +13,7 @@ const retryMs = 250;
 
 /**
  * `execute` for clients that send from hundreds of workers and give up at a 429. They wait here, in order, and only
- * enough go on to keep every slot fed, which leaves room in the queue for other callers.
+ * enough enter the run queue to keep every slot in use.
  */
 export function createPatientExecute(engine: Engine): PatientExecute {
   const { concurrency } = engine.state();
@@ -41,7 +41,7 @@ export function createPatientExecute(engine: Engine): PatientExecute {
   };
 }
 
-/** Other callers can fill the queue, and a key can be over its rate. */
+/** Retries `busy`: the queue can be full, a run can lose its place in it, and a key can be over its rate. */
 async function untilAdmitted(execute: () => Promise<RunResult>, signal: AbortSignal): Promise<RunResult> {
   for (;;) {
     try {

@@ -5,7 +5,7 @@ import type { Engine } from "../../run/engine.js";
 /** True allows the call. `signal` aborts when the time to answer is over. */
 export type Approver = (approval: Approval, options: { signal: AbortSignal }) => boolean | Promise<boolean>;
 
-/** Puts each of the gate's asks to `approve`. Returns a function that stops. */
+/** Passes each request for approval to `approve`. Returns a function that unsubscribes. */
 export function answerApprovals(engine: Engine, callerId: string, approve: Approver): () => void {
   return engine.observe((event) => {
     if (event.type !== "approval") return;
@@ -13,7 +13,7 @@ export function answerApprovals(engine: Engine, callerId: string, approve: Appro
     decide(event.approval)
       .then((decision) => engine.admin.answer(id, decision, { caller: { id: callerId, operator: true } }))
       .catch((error) => {
-        // A call that timed out or was cancelled meanwhile has told its caller so.
+        // The call may have timed out or been cancelled meanwhile. Its caller has that error already.
         if (!(error instanceof Refusal)) engine.log.error({ err: error, approval: id }, "could not answer an ask");
       });
   });

@@ -14,7 +14,7 @@ export interface Fumehood extends Client {
 }
 
 export interface FumehoodOptions {
-  /** Answers the gate's asks. Without it they are denied, since no operator can reach this engine. */
+  /** Answers requests for approval. Without it they are denied, since no operator can reach this engine. */
   approve?: Approver;
 }
 

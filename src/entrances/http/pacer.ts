@@ -1,6 +1,7 @@
 /**
- * Node accepts one connection in each turn of its event loop. If a turn handled every request that is ready, an overload
- * would make turns long, and new connections (a health check's too) would wait for seconds. So a turn starts one.
+ * Node accepts one connection in each turn of its event loop. If a turn handled every request that is ready, an
+ * overload would make turns long, and new connections (a health check's too) would wait for seconds. So each turn
+ * starts at most one request.
  */
 export function createPacer(): (start: () => void) => void {
   const waiting: (() => void)[] = [];

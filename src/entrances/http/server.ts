@@ -20,7 +20,7 @@ export interface HttpServer {
   readonly url: string;
   /** Fails `/readyz` at once, lets admitted runs finish and their answers go, then closes. */
   drain(): Promise<void>;
-  /** Closes every connection now, which cancels their runs. The engine stays its owner's to close. */
+  /** Closes every connection now, which cancels their runs. It does not close the engine. */
   close(): Promise<void>;
 }
 
@@ -95,7 +95,7 @@ function httpServer(engine: Engine, traffic: Traffic): Server {
     },
     listener,
   );
-  // The body's reader sends "100 Continue", so a request that its headers condemn is never uploaded.
+  // The body's reader sends "100 Continue", so the body of a request that is refused for its headers is never uploaded.
   return server.on("checkContinue", listener).setTimeout(client_timeout_ms);
 }
 

@@ -30,7 +30,7 @@ const rememberedCancellations = 1024;
  */
 export function createMcpOverHttp(engine: Engine): McpOverHttp {
   const toolbox = createToolbox(engine);
-  // Shared, because making one costs more than a run.
+  // Shared, because making one takes longer than a run.
   const validator = new AjvJsonSchemaValidator();
   const live = new Set<LiveCall>();
   // A cancellation has a connection of its own, and can overtake its call.

@@ -21,7 +21,7 @@ export async function serveStdio(
   const open = async () => (await engine.sessions.create({ mode: engine.settings.mode }, { caller })).id;
   let session = Promise.resolve(await open());
 
-  // A host stays open for weeks, and an unused session ends after a day.
+  // An MCP host can stay open for weeks, and an unused session would expire after a day.
   const current = () => {
     session = session.then((id) => (hasEnded(id) ? open() : id), open);
     return session;

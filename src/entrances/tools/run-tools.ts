@@ -74,7 +74,7 @@ async function runProgram(body: object, language: Language, context: ToolContext
   return presentRun(result, { profile: profileOf(language, context), inSession: session !== undefined, notes });
 }
 
-/** The other two run tools call the program `code`, so models do it here as well. */
+/** The other two run tools name this argument `code`, so models send that name here too. */
 function asCommand(args: unknown): unknown {
   if (typeof args !== "object" || args === null || !("code" in args) || "command" in args) return args;
   const { code, ...rest } = args;

@@ -55,7 +55,7 @@ async function follow(first: string, { hosts, signal, resolve = resolveHost }: F
   let next = first;
   for (let hop = 0; hop <= maxRedirects; hop++) {
     const { url, addresses } = await unlessAborted(checkUrl(next, hosts, resolve), signal).catch((error) => {
-      // A model reads this message as ours, so it repeats nothing that the remote server chose.
+      // A model trusts this message, so it repeats nothing that the remote server chose.
       if (hop === 0 || !(error instanceof Refusal)) throw error;
       throw new Refusal("denied", `${quote(first)} redirects to a URL that url_hosts does not allow.`);
     });

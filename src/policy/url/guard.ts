@@ -33,7 +33,7 @@ export function parseHosts(entries: string[]): ListedHost[] {
 export function urlRule(hosts: ListedHost[]): Policy {
   return ({ run, url }) => {
     for (const text of [url, ...(run?.inputs.map((input) => input.url) ?? [])]) {
-      const reason = text === undefined ? undefined : objectionTo(text, hosts);
+      const reason = text === undefined ? undefined : reasonToDeny(text, hosts);
       if (reason) return { outcome: "deny", reason, by: "url_guard" };
     }
     return undefined;
@@ -46,7 +46,7 @@ export async function checkUrl(
   hosts: ListedHost[],
   resolve: Resolver,
 ): Promise<{ url: URL; addresses: string[] }> {
-  const objection = objectionTo(text, hosts);
+  const objection = reasonToDeny(text, hosts);
   if (objection) throw new Refusal("denied", objection);
   const url = new URL(text);
   const host = hostOf(url);
@@ -58,7 +58,7 @@ export async function checkUrl(
   return { url, addresses };
 }
 
-function objectionTo(text: string, hosts: ListedHost[]): string | undefined {
+function reasonToDeny(text: string, hosts: ListedHost[]): string | undefined {
   if (hosts.length === 0) return "Fetching URLs is off until the operator lists url_hosts.";
   if (!URL.canParse(text)) return "Only whole http and https URLs are fetched.";
   const url = new URL(text);

@@ -80,7 +80,7 @@ async function answer(agent: Agent, text: string, context: Context): Promise<Out
   // A proxy may hide that the request was dropped, so the service is told as well.
   await session.abort();
   say("\nStopped.");
-  if (await terminal.confirm("Roll the workspace back to before this task?", interrupts.hurry)) {
+  if (await terminal.confirm("Roll the workspace back to before this task?", interrupts.stopAsking)) {
     await record({ type: "agent_rollback", session: session.id, changes: await undo() });
   } else {
     say("The workspace is kept as it is.");

@@ -58,7 +58,7 @@ function describe(event: AgentEvent): string | undefined {
   }
 }
 
-// The label is for the model. A person has the gutter.
+// The untrusted-content label is meant for the model. On a terminal the gutter marks such text.
 const labels = /<untrusted_content source="[^"\n]*">\n|\n<\/untrusted_content>/g;
 
 function describeArgument([name, value]: [string, unknown]): string {

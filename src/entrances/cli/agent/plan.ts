@@ -78,9 +78,9 @@ function sessionOf({ mode, tools, maxToolCalls }: AgentFlags): SessionOptions {
   if (unknown !== undefined) {
     throw new Error(`--tools: there is no tool "${unknown}". The nearest is ${nearest(unknown, [...toolNames])}.`);
   }
-  // A session's usual budget equals the usual cap, and would come first if only the cap were raised.
+  // The default session budget equals the default cap on tool calls, so raising the cap must raise the budget.
   const budget = maxToolCalls > defaults.maxToolCalls ? { runs: maxToolCalls } : undefined;
-  // The gate then holds the model to the list too. `files` is no tool: it lets inputs in and results out.
+  // The gate then enforces the list too. `files` allows the routes that upload inputs and download results.
   return { mode, tools: tools && [...tools, "files"], budget };
 }
 

@@ -55,7 +55,7 @@ export function openTerminal(options: { editing: boolean; onInterrupt: () => voi
     readLine: async (prompt, signal) => unread.shift() ?? nextLine(prompt, signal),
     async confirm(question, signal) {
       if (!attended) return false;
-      // What was typed ahead arrives now, and is no answer to a question that nobody has seen.
+      // Discards what was typed before the question was shown.
       const lines = open();
       await delay(50);
       if (lines.line && !ended) lines.write("\n");

@@ -21,7 +21,7 @@ export function checkOut(out: string): void {
 /** Returns a function that saves the files that have changed since it was last called. */
 export function fileSaver(session: Session, out: string | undefined, inputs: NamedBytes[]): () => Promise<void> {
   const folder = out ?? `fumehood-${session.id.replace(/\W/g, "").slice(-8)}`;
-  // A folder that nobody asked for is not worth making for copies of the inputs.
+  // Without `--out`, no folder is made just for copies of the inputs.
   const saved = new Map(out === undefined ? inputs.map(({ name, bytes }) => [name, sha256(bytes)]) : []);
   let spare: string | undefined;
   const save = (file: NamedBytes) => {
@@ -42,7 +42,7 @@ export function fileSaver(session: Session, out: string | undefined, inputs: Nam
         }
         saved.set(name, digest);
       } catch (error) {
-        // A policy that withholds one file does not cost the others.
+        // If policy denies one file, the others are still saved.
         if (!(error instanceof Refusal)) throw error;
         say(`Could not read ${oneLine(name)}.`);
         refused.push(error);

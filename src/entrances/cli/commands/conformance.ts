@@ -17,10 +17,10 @@ export function addConformanceCommands(program: Command): void {
     .option("--json", "Print the report as JSON.");
   withSettings(command, ["warm", "cgroups", "python"])
     .addHelpText("after", help)
-    .action(({ json }: { json?: boolean }) => conform(settingsOf(command), json === true));
+    .action(({ json }: { json?: boolean }) => printConformance(settingsOf(command), json === true));
 }
 
-async function conform(settings: Settings, json: boolean): Promise<void> {
+async function printConformance(settings: Settings, json: boolean): Promise<void> {
   const { createTable, runConformance } = await import("../../../../conformance/report.js");
   const toLines = createTable();
   const report = await runConformance(

@@ -48,6 +48,6 @@ async function serve(settings: Settings): Promise<void> {
     await engine.close();
   }
   log.info("stopped");
-  // Log lines that nobody reads would keep the process alive.
+  // Log lines waiting in an unread pipe would keep the process alive.
   setTimeout(() => process.exit(), 2000).unref();
 }

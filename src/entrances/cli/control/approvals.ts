@@ -56,7 +56,7 @@ function describe({ id, action, caller, session, reason, destructive, detail, ex
   return [
     `${id}  ${action}${destructive ? "  DESTRUCTIVE" : ""}`,
     `From ${caller}${session ? ` in ${session}` : ""}, until ${expires_at}. ${reason}`,
-    // The margin keeps a caller's text from passing for ours.
+    // The margin shows which lines are the caller's text.
     ...detail.split("\n").map((line) => `  | ${line}`),
   ].join("\n");
 }
@@ -80,7 +80,7 @@ function openKeyboard(isTerminal: boolean) {
   });
 
   async function ask(question: string): Promise<string> {
-    // What a person typed before seeing this call is no answer to it.
+    // Discards what was typed before this call was shown.
     if (isTerminal) unread.length = 0;
     process.stdout.write(question);
     while (unread.length === 0 && !closed) await new Promise<void>((resolve) => (wake = resolve));

@@ -22,7 +22,7 @@ const small = { maxBytes: 4096 };
 
 const auditRecord = z.looseObject({ v: z.int(), seq: z.int(), time: z.string(), type: z.string() });
 
-/** What the operator watches and decides. */
+/** The operator's routes, under `/admin`. */
 export const adminRoutes: RouteGroup = ({ admin }) => [
   {
     id: "listLiveRuns",

@@ -5,7 +5,7 @@ import { version } from "../../../package.js";
 import { refusalResponse } from "../refusal.js";
 import { json, type RouteGroup } from "../route.js";
 
-/** What this host is able to do. */
+/** The routes that describe this host: its health, readiness and profiles. */
 export const hostRoutes: RouteGroup = (engine) => [
   {
     id: "health",

@@ -3,7 +3,7 @@ import { Refusal } from "../../../contract/errors.js";
 import { createMetrics } from "../metrics.js";
 import type { RouteGroup } from "../route.js";
 
-/** What Prometheus scrapes. */
+/** The Prometheus metrics route. */
 export const metricsRoutes: RouteGroup = (engine) => {
   const registry = createMetrics(engine);
   return [

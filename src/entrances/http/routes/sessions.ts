@@ -14,7 +14,7 @@ import { idOf, sessionFileRoutes } from "./session-files.js";
 
 const optionalBody = { optional: true, maxBytes: 64 * 1024 };
 
-/** A session's life, its history and its files. */
+/** The routes of sessions: creating, ending, history and files. */
 export const sessionRoutes: RouteGroup = (engine) => [
   {
     id: "createSession",

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { Refusal } from "../../../contract/errors.js";
 import { count } from "../../../contract/text.js";
-import { defuse } from "../../../contract/tool-label.js";
+import { escapeLabels } from "../../../contract/tool-label.js";
 import { textBytes } from "../results/compose.js";
 import { imageAdvice, imagePart } from "../results/images.js";
 import { defineTool, reply } from "../tool.js";
@@ -68,7 +68,7 @@ function readPage(bytes: Buffer, start: number, first: number, limit: number): s
     const found = bytes.indexOf(newline, at);
     const end = found < 0 ? bytes.length : found;
     const line = `${first + lines.length}\t${decodeLine(bytes.subarray(at, end))}`;
-    used += Buffer.byteLength(defuse(line)) + 1;
+    used += Buffer.byteLength(escapeLabels(line)) + 1;
     if (used > pageBytes && lines.length > 0) break;
     lines.push(line);
     at = end + 1;

@@ -5,13 +5,13 @@ import type { ToolContext } from "../tool.js";
 
 export const pathArgument = z.string().describe("The file's name, relative to the working directory.");
 
-/** The call's session, which a file tool cannot do without. */
+/** The call's session. A file tool is refused without one. */
 export function sessionOf({ session, call }: ToolContext): string {
   if (session !== undefined) return session;
   throw new Refusal("invalid_request", `${call.tool} needs a session, and this call has none. Pass files as inputs.`);
 }
 
-/** Models also write a path as their programs see it. */
+/** Models also give the absolute path that their programs see. */
 export function relative(path: string): string {
   return path.replace(/^(\/workspace|\.)(\/|$)/, "");
 }

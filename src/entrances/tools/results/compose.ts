@@ -1,4 +1,4 @@
-import { defuse, untrusted } from "../../../contract/tool-label.js";
+import { escapeLabels, untrusted } from "../../../contract/tool-label.js";
 
 /** The most text that one tool result holds. */
 export const textBytes = 32 * 1024;
@@ -45,7 +45,7 @@ export function oneLine(name: string): string {
 
 function render(parts: Part[], shorten: (text: string) => string): string {
   const renderOne = (part: Part) =>
-    typeof part === "string" ? defuse(clip(part, sentenceBytes)) : untrusted(part.source, shorten(part.text));
+    typeof part === "string" ? escapeLabels(clip(part, sentenceBytes)) : untrusted(part.source, shorten(part.text));
   return parts.map(renderOne).join("\n");
 }
 

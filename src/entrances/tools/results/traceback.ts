@@ -7,7 +7,7 @@ const searchedBytes = 256 * 1024;
 const keptBytes = 8 * 1024;
 
 /**
- * Parts Python's stderr into what came before the traceback, and the traceback without the frames inside libraries.
+ * Splits Python's stderr into what came before the traceback, and the traceback without the frames inside libraries.
  * The frame that raised always stays.
  */
 export function splitTraceback(stderr: string): { before: string; traceback: string } {
