@@ -4,6 +4,7 @@ import { guarantees, judge } from "../../conformance/suite.js";
 import { loadSettings } from "../../src/host/settings/load.js";
 import { readRuntime } from "../../src/host/setup/runtime.js";
 import { runtimeEnv } from "../support/service.js";
+import { exemptionOf, thisHost } from "./may-skip.js";
 
 const { python, runtime_dir } = loadSettings({ flags: {}, env: runtimeEnv });
 
@@ -15,7 +16,7 @@ export function labWith(settings, command = undefined) {
   });
 }
 
-/** The same probes as `fumehood conformance`, a test each. */
+/** The same probes as `fumehood conformance`, a test each. One that skips fails, unless may-skip.ts lists it. */
 export async function testProbes(settings, wanted = /./) {
   if (settings.warm && process.platform !== "linux") return void test.skip("only Linux has the warm path");
   const lab = await labWith(settings);
@@ -24,7 +25,8 @@ export async function testProbes(settings, wanted = /./) {
     describe(name, () => {
       test.for(probes)("$id: $promise", async (probe, { skip }) => {
         const { verdict, reason } = await judge(probe, lab);
-        if (verdict === "skipped") skip(reason);
+        const exemption = exemptionOf(probe, { ...thisHost, warm: lab.warm });
+        if (verdict === "skipped" && exemption) skip(`${exemption} (${reason})`);
         expect({ verdict, reason }).toEqual({ verdict: "passed", reason: null });
       });
     });
