@@ -5,8 +5,8 @@ import type { Observation } from "../../host/doctor/observation.js";
 import type { Settings } from "../../host/settings/settings.js";
 import { readRuntime } from "../../host/setup/runtime.js";
 import { findExposures } from "../../policy/exposure.js";
+import { withTrialRunner } from "../../run/trial-runner.js";
 import type { Runner } from "../../run/types.js";
-import { withTrialRunner } from "./trial-runner.js";
 
 /** Each prints 42. A profile in another language has no program that is known to fit. */
 const trialPrograms: Record<string, string> = {
