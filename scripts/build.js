@@ -1,79 +1,91 @@
 // Installs the Node packages and compiles the source, each only when it is out of date.
 // It runs in a fresh clone, so it uses nothing but Node itself.
 import { spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { inTurn } from "../src/host/setup/lock.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const stampFile = join(root, "dist", ".stamp");
-const projects = ["tsconfig.json", "console/tsconfig.json"].filter((file) => existsSync(join(root, file)));
-const sourceFolders = [...readJson("tsconfig.json").include, "console"].filter((name) => existsSync(join(root, name)));
+/** npm writes this last, so an interrupted install has none. */
+const installRecord = "node_modules/.package-lock.json";
+const stamp = join(root, "dist", ".stamp");
+const claims = join(root, ".cache", "build.lock");
+const claim = join(claims, String(process.pid));
 
-try {
-  if (!hasPackages() || !isCompiled()) {
-    await inTurn(join(root, ".cache", "build.lock"), console.error, async () => {
-      if (!hasPackages()) install();
-      if (!isCompiled()) compile();
-    });
-  }
-} catch (error) {
-  console.error(`fumehood: ${/** @type {Error} */ (error).message}`);
-  process.exit(1);
+if (!hasPackages() || !isCompiled()) {
+  await waitForOtherBuilds();
+  if (!hasPackages()) install();
+  if (!isCompiled()) compile();
+  rmSync(claim);
 }
 
-/** npm writes its record of node_modules last, so an interrupted install has none. */
 function hasPackages() {
-  if (!existsSync(join(root, "node_modules", ".package-lock.json"))) return false;
-  const installed = readJson("node_modules/.package-lock.json").packages;
+  if (!existsSync(join(root, installRecord))) return false;
+  const installed = readJson(installRecord).packages;
   return Object.entries(readJson("package-lock.json").packages).every(
-    ([path, { version, optional }]) =>
-      path === "" || optional || (installed[path]?.version === version && existsSync(join(root, path))),
+    ([path, { version, optional }]) => path === "" || optional || installed[path]?.version === version,
   );
 }
 
 function install() {
   console.error("Installing the Node packages…");
   // `ci` empties node_modules first: right after an interrupted install, and wasteful after a small change.
-  const verb = existsSync(join(root, "node_modules", ".package-lock.json")) ? ["install", "--no-save"] : ["ci"];
+  const verb = existsSync(join(root, installRecord)) ? ["install", "--no-save"] : ["ci"];
   // As `prepare`, this inherits the options of an outer `npm install --global` or `npm pack --dry-run`.
   const here = ["--prefix", root, "--global=false", "--location=project", "--dry-run=false"];
   run("npm", [...verb, ...here, "--include=dev", "--include=optional", "--ignore-scripts", "--no-audit", "--no-fund"]);
 }
 
 function isCompiled() {
-  return existsSync(stampFile) && readFileSync(stampFile, "utf8") === fingerprint();
+  return existsSync(stamp) && readFileSync(stamp, "utf8") === listSources();
 }
 
 function compile() {
   console.error("Compiling…");
-  const before = fingerprint();
-  rmSync(stampFile, { force: true });
+  const sources = listSources();
+  rmSync(join(root, "dist"), { recursive: true, force: true });
   // Types are checked by `npm run typecheck`.
-  const tsc = join(root, "node_modules", "typescript", "bin", "tsc");
-  for (const project of projects) run(process.execPath, [tsc, "-p", project, "--noCheck"]);
-  for (const output of filesIn("dist").filter((file) => /\.(js|d\.ts)$/.test(file))) {
-    const source = join(root, output.replace(/^dist\/|\.(js|d\.ts)$/g, ""));
-    if (!existsSync(`${source}.ts`) && !existsSync(`${source}.js`)) rmSync(join(root, output));
-  }
-  writeFileSync(stampFile, before);
+  for (const project of [".", "console"])
+    run(process.execPath, ["node_modules/typescript/bin/tsc", "-p", project, "--noCheck"]);
+  writeFileSync(stamp, sources);
 }
 
-function fingerprint() {
-  const sources = sourceFolders.flatMap(filesIn).filter((file) => /\.(ts|js|json)$/.test(file));
-  const hash = createHash("sha256");
-  for (const file of ["package-lock.json", ...projects, ...sources.sort()]) {
-    const stats = statSync(join(root, file), { throwIfNoEntry: false });
-    hash.update(`${file} ${stats?.size} ${stats?.mtimeMs}\n`);
-  }
-  return hash.digest("hex");
+function listSources() {
+  const folders = [...readJson("tsconfig.json").include, "console"].filter((name) => existsSync(join(root, name)));
+  const files = folders.flatMap((folder) =>
+    readdirSync(join(root, folder), { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
+  );
+  const sources = [
+    "package-lock.json",
+    "tsconfig.json",
+    ...files.filter((file) => /\.(ts|js|json)$/.test(file)).sort(),
+  ];
+  return sources.map((file) => `${file} ${statSync(join(root, file)).mtimeMs}\n`).join("");
 }
 
-/** @param {string} folder */
-function filesIn(folder) {
-  return readdirSync(join(root, folder), { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
+/** The service's own locks need a package, so a claim here is a file named for its process. */
+async function waitForOtherBuilds() {
+  mkdirSync(claims, { recursive: true });
+  for (let tries = 1; ; tries++) {
+    // Claim first and look second: of two that arrive together, at least one sees the other.
+    writeFileSync(claim, "");
+    if (!readdirSync(claims).some(isRival)) return;
+    rmSync(claim);
+    if (tries === 5) console.error(`Waiting for another build (${claims} names its process).`);
+    await sleep(50 + Math.random() * 200);
+  }
+}
+
+/** @param {string} pid */
+function isRival(pid) {
+  try {
+    // No build takes an hour, so an older claim is void, whoever has its pid now.
+    const isRecent = Date.now() - statSync(join(claims, pid)).mtimeMs < 3_600_000;
+    return Number(pid) !== process.pid && isRecent && process.kill(Number(pid), 0);
+  } catch {
+    return false;
+  }
 }
 
 /** @param {string} file */
@@ -89,5 +101,7 @@ function readJson(file) {
  */
 function run(command, args) {
   const { status, error } = spawnSync(command, args, { cwd: root, stdio: ["ignore", 2, 2] });
-  if (status !== 0) throw new Error(`\`${command} ${args.join(" ")}\` failed. ${error?.message ?? "See above."}`);
+  if (status === 0) return;
+  console.error(`fumehood: \`${command} ${args.join(" ")}\` failed. ${error?.message ?? "See above."}`);
+  process.exit(1);
 }

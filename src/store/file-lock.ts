@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { connect } from "./sqlite.js";
+import { connect, isBusy } from "./sqlite.js";
 
 export interface FileLock {
   /** Throws an error that `isBusy` if another holds it, in this process or any other. */
@@ -27,4 +27,15 @@ export function openFileLock(path: string): FileLock {
     isInPlace: () => inode !== undefined && inodeNow() === inode,
     close: () => void (connection.isOpen && connection.close()),
   };
+}
+
+/** False if another holds it. */
+export function tryTake(lock: FileLock): boolean {
+  try {
+    lock.take();
+    return true;
+  } catch (error) {
+    if (isBusy(error)) return false;
+    throw error;
+  }
 }

@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { openFileLock } from "./file-lock.js";
-import { isBusy } from "./sqlite.js";
+import { openFileLock, tryTake } from "./file-lock.js";
 
 /** A name to put on whatever others must clear up if this process dies, such as a session's turn or a run's folder. */
 export interface Holder {
@@ -20,7 +19,6 @@ export function openHolder(stateDir: string): Holder {
   const folder = join(stateDir, "holders");
   const id = randomBytes(4).toString("hex");
   const path = join(folder, id);
-  const isAlive = (other: string) => other === id || (idPattern.test(other) && isLocked(join(folder, other)));
 
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   // It gets its name only once it is locked, so that it is never taken for dead.
@@ -28,7 +26,7 @@ export function openHolder(stateDir: string): Holder {
   lock.take();
   renameSync(`${path}.new`, path);
   for (const other of readdirSync(folder)) {
-    if (idPattern.test(other) && !isAlive(other)) rmSync(join(folder, other), { force: true });
+    if (idPattern.test(other) && !isAlive(stateDir, other)) rmSync(join(folder, other), { force: true });
   }
 
   function close(): void {
@@ -36,19 +34,16 @@ export function openHolder(stateDir: string): Holder {
     lock.close();
   }
 
-  return { id, isAlive, close };
+  return { id, isAlive: (other) => other === id || isAlive(stateDir, other), close };
 }
 
 /** Of two that ask about a dead holder at the same instant, one may be told that it lives. The reverse cannot happen. */
-function isLocked(path: string): boolean {
-  if (!existsSync(path)) return false;
+export function isAlive(stateDir: string, id: string): boolean {
+  const path = join(stateDir, "holders", id);
+  if (!idPattern.test(id) || !existsSync(path)) return false;
   const lock = openFileLock(path);
   try {
-    lock.take();
-    return false;
-  } catch (error) {
-    if (isBusy(error)) return true;
-    throw error;
+    return !tryTake(lock);
   } finally {
     lock.close();
   }

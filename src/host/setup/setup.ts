@@ -1,7 +1,9 @@
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openFileLock, tryTake } from "../../store/file-lock.js";
 import type { Settings } from "../settings/settings.js";
 import { findCjkFont, isRoot, missingPrograms, type Need } from "./host.js";
-import { inTurn } from "./lock.js";
 import { hasApt, installCommand, packagesFor } from "./packages.js";
 import { currentRuntime } from "./ready.js";
 import { type Runtime, readRuntime } from "./runtime.js";
@@ -18,7 +20,7 @@ export async function setUp(
   const umask = process.umask(0o022);
   try {
     if (systemNeeds().length > 0 || !isDone()) {
-      await inTurn(join(runtimeDir, ".lock"), options.say, async () => {
+      await alone(context, async () => {
         await provideSystemNeeds(context);
         if (!isDone()) await (await import("./install.js")).installRuntime(python, context);
       });
@@ -26,6 +28,21 @@ export async function setUp(
     return readRuntime(runtimeDir) as Runtime;
   } finally {
     process.umask(umask);
+  }
+}
+
+/** Does `work` while no other set-up is using the runtime directory. */
+async function alone({ runtimeDir, say }: Context, work: () => Promise<void>): Promise<void> {
+  mkdirSync(runtimeDir, { recursive: true });
+  const lock = openFileLock(join(runtimeDir, ".lock.db"));
+  try {
+    for (let tries = 1; !tryTake(lock); tries++) {
+      if (tries === 5) say(`Waiting for another set-up of ${runtimeDir} to finish.`);
+      await sleep(200);
+    }
+    await work();
+  } finally {
+    lock.close();
   }
 }
 

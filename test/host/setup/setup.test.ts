@@ -16,6 +16,7 @@ import { providePython } from "../../../src/host/setup/python.js";
 import { currentRuntime, hasVenv, pinsFile, pinsStamp, venvPython } from "../../../src/host/setup/ready.js";
 import { type Runtime, readRuntime } from "../../../src/host/setup/runtime.js";
 import { stackPackages } from "../../../src/host/setup/stack.js";
+import { startStuck } from "../../store/support.js";
 import { fumehood, tempDir } from "../../support/index.js";
 import { runtimeEnv } from "../../support/service.js";
 
@@ -28,8 +29,7 @@ test.skipIf(!font)(
   async () => {
     const dir = tempDir();
     mkdirSync(join(dir, "venv.99999999.partial"));
-    mkdirSync(join(dir, ".lock"));
-    writeFileSync(join(dir, ".lock", "99999999"), "");
+    await (await startStuck("file", join(dir, ".lock.db"))).kill();
     const args = ["setup", "--runtime-dir", dir, "--python", installed.python];
     const umask = process.umask(0o077);
     const both = [fumehood(args), fumehood(args)];
@@ -38,7 +38,7 @@ test.skipIf(!font)(
     const results = await Promise.all(both);
     expect(results.map(({ exitCode }) => exitCode)).toEqual([0, 0]);
     expect(results.filter(({ stderr }) => stderr.includes("font cache"))).toHaveLength(1);
-    expect(readdirSync(dir).sort()).toEqual([".lock", "matplotlib", "runtime.json"]);
+    expect(readdirSync(dir).sort()).toEqual([".lock.db", "matplotlib", "runtime.json"]);
     expect(readRuntime(dir)).toMatchObject({ python: installed.python, source: "operator" });
     const list = join(dir, "matplotlib", `${readdirSync(join(dir, "matplotlib"))}`);
     expect(readFileSync(list, "utf8")).toContain(basename(`${font}`));
