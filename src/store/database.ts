@@ -64,10 +64,30 @@ export async function openDatabase(stateDir: string): Promise<Database> {
 
   async function write<T>(step: () => T, { flush = true, useReserve = false }: WriteOptions = {}): Promise<T> {
     const attempt = () => transact(connection, step);
-    const result = await whenFree(useReserve ? () => withReserve(reserve, attempt) : attempt).catch(refuse);
+    const result = await whenFree(useReserve ? () => withReserve(attempt) : attempt).catch(refuse);
     // SQLite's own flush at a commit would block the event loop. It holds no lock on this file.
     if (flush) await flushToDisk(`${path}-wal`).catch((error) => refuse(unusable(`cannot be flushed (${error.code})`)));
     return result;
+  }
+
+  function withReserve<T>(attempt: () => T): T {
+    try {
+      return attempt();
+    } catch (error) {
+      if (sqliteCodeOf(error) !== sqliteCodes.full) throw error;
+    }
+    // After a checkpoint the write-ahead log is reused from its start. One that did not fit would only use up the room.
+    const whole = get<{ bytes: number }>(
+      "SELECT page_count * page_size AS bytes FROM pragma_page_count, pragma_page_size",
+    );
+    const checkpointFits = (whole?.bytes ?? 0) <= sizeOf(path) + sizeOf(reserve);
+    rmSync(reserve, { force: true });
+    try {
+      if (checkpointFits) connection.exec("PRAGMA wal_checkpoint");
+      return attempt();
+    } finally {
+      fillReserve(reserve);
+    }
   }
 
   const migrate: Database["migrate"] = async (part, steps) => {
@@ -112,28 +132,17 @@ function transact<T>(connection: DatabaseSyncInstance, step: () => T): T {
   }
 }
 
-function withReserve<T>(reserve: string, attempt: () => T): T {
-  try {
-    return attempt();
-  } catch (error) {
-    if (sqliteCodeOf(error) !== sqliteCodes.full) throw error;
-  }
-  rmSync(reserve, { force: true });
-  try {
-    return attempt();
-  } finally {
-    fillReserve(reserve);
-  }
-}
-
 function fillReserve(reserve: string): void {
   try {
     // Random, so that a file system that compresses sets the room aside too.
-    if (statSync(reserve, { throwIfNoEntry: false })?.size !== reserveBytes)
-      writeFileSync(reserve, randomBytes(reserveBytes), { mode: 0o600 });
+    if (sizeOf(reserve) !== reserveBytes) writeFileSync(reserve, randomBytes(reserveBytes), { mode: 0o600 });
   } catch {
     // On a full disk it has taken what room there was.
   }
+}
+
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
 function orRefuse<T>(use: () => T): T {

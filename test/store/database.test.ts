@@ -1,6 +1,7 @@
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { openDatabase } from "../../src/store/database.js";
 import { tempDir } from "../support/temp.js";
@@ -40,6 +41,17 @@ test("says that a file is damaged", async () => {
   writeFileSync(join(dir, "state.db"), "not a database".repeat(100));
   await expect(openDatabase(dir)).rejects.toMatchObject(unavailable(/state\.db\) is damaged/));
 });
+
+test.runIf(process.platform === "linux")(
+  "on a full disk it says so, and small urgent changes go on working",
+  async () => {
+    const dir = tempDir();
+    const smallDisk = ["--dev-bind", "/", "/", "--size", String(2 ** 20), "--tmpfs", dir];
+    const fixture = join(import.meta.dirname, "fixtures", "full-disk.mjs");
+    const { stdout } = await execa("bwrap", [...smallDisk, process.execPath, fixture, dir], { lines: true });
+    expect(stdout).toEqual([expect.stringContaining("the disk is full"), "201"]);
+  },
+);
 
 test("beside a stuck writer it reads, refuses a write in the end, and keeps the order of those that wait", async () => {
   const { dir, add, texts } = await openNotes();
