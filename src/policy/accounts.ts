@@ -112,7 +112,7 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
       // A session's runs take turns, so none ever meets another's hold.
       holds: new Map(),
       read: () => store.get(session.id).spent,
-      update: async (change) => store.update(session.id, ({ spent }) => ({ spent: change(spent) })),
+      update: (change) => store.update(session.id, ({ spent }) => ({ spent: change(spent) })),
     };
     return [own, keys.get(caller.id)].filter((account) => account !== undefined);
   }

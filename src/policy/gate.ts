@@ -41,7 +41,8 @@ export async function judge(
   }
   return async () => {
     await ask(core, active, action, verdict);
-    if (session && digest) core.store.update(session.id, ({ approvals }) => ({ approvals: [...approvals, digest] }));
+    if (session && digest)
+      await core.store.update(session.id, ({ approvals }) => ({ approvals: [...approvals, digest] }));
   };
 }
 

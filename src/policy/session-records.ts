@@ -19,7 +19,7 @@ export interface SessionRecords {
    * Reads, changes and stores a session as one step, even against other processes: check and charge a budget in here.
    * If `change` throws, nothing is stored. It needs no turn, and counts as use.
    */
-  update(id: string, change: (session: Session) => Partial<Pick<Session, "state" | "spent" | "approvals">>): Session;
+  update(id: string, change: (session: Session) => Partial<Pick<Session, "spent" | "approvals">>): Promise<void>;
   /**
    * Calls `listener` once if any process aborts or ends the session from now on, within 250 ms.
    * A watched session does not expire. Returns a function that ends the watch.

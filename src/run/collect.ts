@@ -4,13 +4,16 @@ import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { bounds, type Limits } from "../contract/limits.js";
+import { foldersOf } from "../contract/names.js";
 import type { RunResult } from "../contract/result.js";
-import type { Snapshot, Workspace } from "../sessions/run-workspace.js";
+import type { Changes, Workspace } from "../sessions/types.js";
 import { toArtifact } from "./artifact.js";
 import type { Contents, Seed } from "./contents.js";
 import { MAX_ENTRIES, walkWorkspace } from "./walk.js";
 
 export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts">;
+
+type FileLeft = { name: string; path: string; size: number; executable: boolean; changed: boolean };
 
 const MAX_SKIPPED = 1000;
 /** A workspace is in memory, so a file up to this size is read faster than the thread pool can be asked to. */
@@ -30,7 +33,7 @@ export async function collect(
     const tree = await walkWorkspace(root, fstatSync(fd).dev);
     const seeds = new Map(contents.seeds.map((seed) => [seed.name, seed]));
     const inputs = new Set(contents.inputs.map(({ name }) => basename(name)));
-    const files: Snapshot["files"] = [];
+    const files: FileLeft[] = [];
     for (const { name, stats } of tree.files.sort(byName)) {
       if (isMountPoint(stats) && inputs.has(basename(name))) continue;
       const file = { name, path: `${root}/${name}`, size: stats.size, executable: (stats.mode & 0o100) !== 0 };
@@ -40,14 +43,45 @@ export async function collect(
     }
 
     const { artifacts, skipped } = await readArtifacts(files, limits);
-    const names = new Set([...files.map(({ name }) => name), ...tree.folders]);
-    const hidden = contents.hidden.filter(({ name }) => !names.has(name)).map((file) => ({ ...file, changed: false }));
-    await session?.keep({ files: [...files, ...hidden], folders: tree.folders, complete: tree.complete });
+    await session?.keep({
+      ...changesOf(session, contents, files, tree.folders),
+      complete: tree.complete,
+      read: readerOf(root),
+    });
     return { artifacts, skipped_artifacts: summarise([...tree.skipped, ...skipped].sort(byName), tree.complete) };
   } finally {
     // The last close frees the tmpfs, which takes a while when it is large.
     close(fd, () => {});
   }
+}
+
+function changesOf({ entries }: Workspace, { hidden }: Contents, files: FileLeft[], folders: string[]) {
+  const mtimeUs = Date.now() * 1000;
+  const put: Changes["put"] = files.map(({ name, size, executable, changed }) => {
+    const [old, mode] = [entries.get(name), executable ? 0o755 : 0o644];
+    return !changed && old ? { ...old, mode } : { name, kind: "file", size, mode, mtimeUs };
+  });
+  for (const name of folders)
+    if (entries.get(name)?.kind !== "folder") put.push({ name, kind: "folder", mode: 0o755, mtimeUs });
+  const left = new Set([
+    ...files.map(({ name }) => name),
+    ...folders,
+    ...hidden.flatMap(({ name }) => [...foldersOf(name), name]),
+  ]);
+  return { put, removed: [...entries.keys()].filter((name) => !left.has(name)) };
+}
+
+function readerOf(root: string): Changes["read"] {
+  return async function* (files) {
+    for (const file of files) {
+      const path = `${root}/${file.name}`;
+      const small = file.size <= SMALL_BYTES;
+      if (!small)
+        for await (const bytes of createReadStream(path, { highWaterMark: SMALL_BYTES }))
+          yield { file, bytes, last: false };
+      yield { file, bytes: small ? readFileSync(path) : new Uint8Array(), last: true };
+    }
+  };
 }
 
 function openFolder(path: string): number {
@@ -66,7 +100,7 @@ async function differs(file: { path: string; size: number }, seed: Seed | undefi
   return hash.digest("hex") !== seed.sha256;
 }
 
-async function readArtifacts(files: Snapshot["files"], limits: Limits) {
+async function readArtifacts(files: FileLeft[], limits: Limits) {
   const artifacts: Collected["artifacts"] = [];
   const skipped: Collected["skipped_artifacts"] = [];
   let room = limits.artifact_bytes;

@@ -5,7 +5,7 @@ import type { Limits } from "../contract/limits.js";
 import { checkNames, foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
 import type { Profile } from "../host/profiles/types.js";
-import type { Workspace } from "../sessions/run-workspace.js";
+import type { Entry } from "../sessions/types.js";
 import { type Program, planProgram } from "./program.js";
 import type { ResolvedInput, RunJob } from "./types.js";
 
@@ -23,7 +23,7 @@ export interface Contents {
   inputs: ResolvedInput[];
   seeds: Seed[];
   /** A session's files that an input hides for this run. */
-  hidden: Workspace["files"];
+  hidden: Entry[];
   folders: string[];
   program: Program;
 }
@@ -31,10 +31,12 @@ export interface Contents {
 const MAX_INPUT_FOLDERS = 2000;
 const PAGE = 4096;
 
-export function planContents(job: RunJob, profile: Profile, limits: Limits, layout: Layout): Contents {
+export async function planContents(job: RunJob, profile: Profile, limits: Limits, layout: Layout): Promise<Contents> {
   const { request, inputs, workspace } = job;
   const given = new Set(inputs.map(({ name }) => name));
-  const kept = workspace?.files.filter(({ name }) => !given.has(name)) ?? [];
+  const root = await workspace?.checkout();
+  const entries = [...(workspace?.entries.values() ?? [])];
+  const kept = entries.filter((entry) => entry.kind === "file").filter(({ name }) => !given.has(name));
   const files = [...kept.map(({ name }) => name), ...given];
   if (new Set([...given].flatMap(foldersOf)).size > MAX_INPUT_FOLDERS) {
     throw new Refusal("invalid_request", `inputs lie in more than ${MAX_INPUT_FOLDERS} folders. Send an archive.`, {
@@ -43,7 +45,13 @@ export function planContents(job: RunJob, profile: Profile, limits: Limits, layo
   }
   if (workspace) checkNames(files, () => "inputs");
   const cwd = request.cwd ? [...foldersOf(request.cwd), request.cwd] : [];
-  const folders = [...new Set([...(workspace?.folders ?? []), ...files.flatMap(foldersOf), ...cwd])];
+  const folders = [
+    ...new Set([
+      ...entries.flatMap(({ kind, name }) => (kind === "folder" ? name : [])).sort(),
+      ...files.flatMap(foldersOf),
+      ...cwd,
+    ]),
+  ];
   refuseFolderOverFile(folders, new Set(files), cwd);
 
   const copied = inputs.filter((input) => request.writableInputs && "bytes" in input) as {
@@ -51,7 +59,11 @@ export function planContents(job: RunJob, profile: Profile, limits: Limits, layo
     bytes: Uint8Array;
   }[];
   const seeds = [
-    ...kept.map(({ path, ...file }) => ({ ...file, source: { path } })),
+    ...kept.map((file) => ({
+      ...file,
+      executable: (file.mode & 0o100) !== 0,
+      source: { path: `${root}/${file.name}` },
+    })),
     ...copied.map(({ name, bytes }) => seedOf(name, bytes)),
   ];
   const names = new Set([...files, ...folders]);
@@ -66,7 +78,7 @@ export function planContents(job: RunJob, profile: Profile, limits: Limits, layo
   return {
     inputs: inputs.filter((input) => !(request.writableInputs && "bytes" in input)),
     seeds,
-    hidden: workspace?.files.filter(({ name }) => given.has(name)) ?? [],
+    hidden: entries.filter(({ name }) => given.has(name)),
     folders,
     program,
   };

@@ -98,7 +98,9 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
     runner = await makeRunner(settings, log);
     const exposures = findExposures(settings, runner.profiles.values());
     if (exposures.length > 0) throw new SettingsError(exposures.join("\n"));
-    const store = openSessionStore(settings, {
+    const store = await openSessionStore(settings, {
+      database,
+      checkouts: runner.checkouts,
       onExpired: ({ id, owner, spent }) =>
         journal.write({ type: "session_end", caller: owner, session: id, cause: "expired", spent }),
       onError: (err) => log.error({ err }, "session storage failed"),

@@ -11,7 +11,7 @@ import { admit } from "../policy/admit.js";
 import { type GateRequest, gate } from "../policy/gate.js";
 import { forcesGitPush } from "../policy/shell/screen.js";
 import type { Effect } from "../policy/types.js";
-import type { Workspace } from "../sessions/run-workspace.js";
+import type { Workspace } from "../sessions/types.js";
 import type { Core } from "./core.js";
 import { withInputs } from "./inputs.js";
 import type { ResolvedInput, RunJob } from "./types.js";

@@ -27,7 +27,7 @@ export async function runJob(job: RunJob, { host, queue, supervisor, mayRunWarm 
   const { profile, limits } = resolveRequest(job.request, host.profiles);
   const directory = new RunDirectory(`${host.instance.runs}/${job.id}`);
   const layout = host.platform.layoutOf(directory.path, host.kit);
-  const contents = planContents(job, profile, limits, layout);
+  const contents = await planContents(job, profile, limits, layout);
   const arrivedAt = performance.now();
   using place = await queue
     .enter({ caller: job.caller, weight: limits.memory_mb, signal: job.signal })

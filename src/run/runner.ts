@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Logger } from "pino";
+import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { defaultCapacity, measureResources } from "../host/capacity.js";
 import { prepareHost } from "../host/host.js";
@@ -57,6 +58,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
 
   return {
     profiles: host.profiles,
+    checkouts: { home: host.instance.home, owner: host.sandboxUid, removeTree },
     newRunId,
     resolve(request) {
       requireSandbox();

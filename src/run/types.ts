@@ -4,11 +4,12 @@ import type { RunEvent, RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import type { Profile } from "../host/profiles/types.js";
 import type { RunnerState } from "../host/state.js";
-import type { Workspace } from "../sessions/run-workspace.js";
+import type { CheckoutHome, Workspace } from "../sessions/types.js";
 
 /** Queues, stages, supervises and collects runs. It has no opinion on who may run what: the engine has. */
 export interface Runner {
   readonly profiles: ReadonlyMap<string, Profile>;
+  readonly checkouts: CheckoutHome;
   newRunId(): string;
   /** The profile and limits that a request would get. Throws the Refusal that `run` would. */
   resolve(request: Pick<RunRequest, "language" | "profile" | "limits">): { profile: Profile; limits: Limits };

@@ -19,7 +19,9 @@ export function createSessions(core: Core): Sessions {
     journal.guard(subjectOf(call), async () => {
       if (core.phase === "closed") throw stops.draining();
       keyring.pace(call.caller);
-      const { session, token } = store.create(sessionPolicyFor(options, call.caller, keyring.policyOf(call.caller)));
+      const { session, token } = await store.create(
+        sessionPolicyFor(options, call.caller, keyring.policyOf(call.caller)),
+      );
       const { id, mode, tools, languages, profiles, budget, ttl_s } = session;
       try {
         await journal.insist({
@@ -44,7 +46,7 @@ export function createSessions(core: Core): Sessions {
       sessionFor(core, id, call.caller);
       // The calls stop first, so that they do even if the disk fails.
       const stopped = activeCalls.stop((active) => isIn(id, active) && active.kind !== "look", stops.aborted);
-      store.update(id, () => ({ state: "aborted" }));
+      await store.abort(id);
       await journal.write({ type: "abort", ...subjectOf(call, id), stopped: stopped.length });
       await activeCalls.ended(stopped);
       return sessionSchema.parse(store.get(id));

@@ -20,7 +20,6 @@ const listing: GateRequest = { operation: "list_files", effects: ["read"] };
 /** A session's files, behind the gate. */
 export function createFiles(core: Core): Files {
   const { store, journal } = core;
-  const fileIn = (id: string, name: string) => store.files(id).find((file) => file.name === name);
 
   return {
     listFiles: (id, call) =>
@@ -73,7 +72,8 @@ export function createFiles(core: Core): Files {
           if (askOperator) return { askOperator };
         }
         const bytes = typeof content === "function" ? content(await store.read(id, name)) : content;
-        const empties = bytes.length === 0 && Boolean(fileIn(id, name)?.size);
+        const old = store.entry(id, name);
+        const empties = bytes.length === 0 && old?.kind === "file" && old.size > 0;
         const asked: GateRequest = {
           operation: "write_file",
           effects: writing(empties),
@@ -85,7 +85,8 @@ export function createFiles(core: Core): Files {
     deleteFile: (id, givenName, call) =>
       change(core, id, call, async () => {
         const name = checkName(givenName);
-        const exists = fileIn(id, name) !== undefined;
+        const kind = store.entry(id, name)?.kind;
+        const exists = kind === "file" || kind === "link";
         const asked: GateRequest = { operation: "delete_file", effects: writing(exists), file: { name } };
         return { asked, apply: (turn) => turn.delete(name) };
       }),

@@ -20,6 +20,11 @@ export function isSessionId(text: string): boolean {
   return /^ses_[A-Za-z0-9]{1,32}_[0-9a-f]{24}$/.test(text);
 }
 
+/** Where a session's large contents are. */
+export function folderOf({ state_dir }: { state_dir: string }, id: string): string {
+  return join(state_dir, "sessions", id);
+}
+
 export function sessionIdIn(token: string): string | undefined {
   const match = sessionTokenPattern.exec(token);
   return match ? `ses_${match[1]}` : undefined;
@@ -29,7 +34,7 @@ export function tokenMatches(token: string, hash: string): boolean {
   return timingSafeEqual(Buffer.from(sha256(token)), Buffer.from(hash));
 }
 
-/** The state directory's label, made at first use. The caller holds the store's lock. */
+/** The state directory's label, made at first use. The caller is in a write transaction. */
 export function storedNodeName(stateDir: string): string {
   const path = join(stateDir, "node-name");
   const stored = readIfPresent(path)?.trim();

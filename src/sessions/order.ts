@@ -1,54 +1,46 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { createLock, type Lock } from "../store/lock.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Database } from "../store/database.js";
+import type { Holder } from "../store/liveness.js";
 
-const retryMs = 10;
-const renewMs = 1000;
+const pollMs = 10;
 
-/** A session's turn, held against other processes. */
-export interface Hold {
-  /** The last holder died in its turn, and may have left half a commit. */
-  followsCrash: boolean;
-  /** False once it was released, or the session ended, or another process took this one for dead. */
-  isHeld(): boolean;
-  release(): void;
-}
+/** Puts processes in order for a session's turn. The calls of one process are in line already, so it needs one ticket. */
+export function createOrder(database: Database, holder: Holder, onError: (error: unknown) => void) {
+  /** Tickets that could not be deleted, as on a full disk. They hold up other processes until they are. */
+  const stale = new Set<number>();
 
-/** Waits until no other process is changing the session in `dir`. Calls of this process have been put in line already. */
-export async function holdTurn(dir: string, holder: string, signal: AbortSignal | undefined): Promise<Hold> {
-  const lock = createLock(join(dir, ".turn"), holder);
-  // Without this, a process with a line of calls would take the lock back at once, and starve the others.
-  const wanted = join(dir, ".turn-wanted");
-  if (existsSync(wanted)) {
-    rmSync(wanted, { force: true });
-    await setTimeout(3 * retryMs);
-  }
-  const followsCrash = (await take(lock, wanted, signal)) === "abandoned";
-
-  let released = false;
-  function isHeld(): boolean {
+  /** `work` is told whether a process died with a ticket, and so may have left half a commit. */
+  async function inOrder<T>(id: string, signal: AbortSignal | undefined, work: (afterCrash: boolean) => Promise<T>) {
+    const sql = "REPLACE INTO session_turns (session, holder) VALUES (?, ?) RETURNING ticket";
+    const take = () => database.get<{ ticket: number }>(sql, id, holder.id) as { ticket: number };
+    const { ticket } = await database.write(take, { flush: false });
+    const dead: number[] = [];
     try {
-      return !released && lock.renew();
-    } catch {
-      return false;
+      dead.push(...(await waitForFront(id, ticket, signal)));
+      return await work(dead.length > 0);
+    } finally {
+      for (const used of [ticket, ...dead]) stale.add(used);
+      await deleteStale().catch(onError);
     }
   }
-  const renewal = setInterval(isHeld, renewMs).unref();
-  function release(): void {
-    released = true;
-    clearInterval(renewal);
-    lock.release();
-  }
-  return { followsCrash, isHeld, release };
-}
 
-async function take(lock: Lock, wanted: string, signal: AbortSignal | undefined) {
-  for (;;) {
-    signal?.throwIfAborted();
-    const found = lock.tryTake();
-    if (found) return found;
-    writeFileSync(wanted, "");
-    await setTimeout(retryMs);
+  /** Returns the earlier tickets, once all of them belong to dead processes. */
+  async function waitForFront(id: string, ticket: number, signal: AbortSignal | undefined): Promise<number[]> {
+    const sql = "SELECT ticket, holder FROM session_turns WHERE session = ? AND ticket < ?";
+    for (; ; await sleep(pollMs)) {
+      signal?.throwIfAborted();
+      const ahead = database.all<{ ticket: number; holder: string }>(sql, id, ticket);
+      if (!ahead.some((other) => holder.isAlive(other.holder))) return ahead.map((other) => other.ticket);
+    }
   }
+
+  async function deleteStale(): Promise<void> {
+    for (const ticket of [...stale]) {
+      const step = () => database.run("DELETE FROM session_turns WHERE ticket = ?", ticket);
+      await database.write(step, { flush: false, useReserve: true });
+      stale.delete(ticket);
+    }
+  }
+
+  return { inOrder, deleteStale };
 }

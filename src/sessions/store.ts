@@ -1,178 +1,174 @@
-import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { isDeepStrictEqual } from "node:util";
+import { type FileHandle, open, rm } from "node:fs/promises";
+import { Readable } from "node:stream";
 import { Refusal } from "../contract/errors.js";
 import { checkName } from "../contract/names.js";
 import { Lines } from "../policy/line.js";
-import type { Session } from "../policy/session-records.js";
 import { noSuchSession } from "../policy/session-records.js";
 import { hasCode } from "../store/files.js";
-import { newHolder } from "../store/holder.js";
-import { blobPath } from "./blobs.js";
-import type { History } from "./history.js";
-import { sessionIdIn, tokenMatches } from "./ids.js";
-import { holdTurn } from "./order.js";
-import { toSession, writeTerms, writeUsage } from "./record.js";
-import { createRegistry } from "./registry.js";
-import { entriesOf } from "./tree.js";
-import { createTurn, noSuchFile, storageFailure } from "./turn.js";
-import type { SessionStore, SessionStoreHooks, StoreSettings, Turn } from "./types.js";
+import { openHolder } from "../store/liveness.js";
+import { createCheckouts } from "./checkouts.js";
+import { createContents } from "./contents.js";
+import { folderOf } from "./ids.js";
+import { migrateFolders } from "./migrate.js";
+import { createOrder } from "./order.js";
+import { createRecords } from "./records.js";
+import { deleteRows, migrations } from "./tables.js";
+import { filesOf, type Tree } from "./tree.js";
+import { createTurn, noSuchFile, type TurnContext } from "./turn.js";
+import type { SessionStore, StoreParts, StoreSettings } from "./types.js";
+import { createVersions } from "./versions.js";
 import { createWatches } from "./watch.js";
-import { createWorkspaces } from "./workspaces.js";
 
 const sweepMs = 5000;
-const maxApprovals = 1000;
 /** Each waiting call holds its request in memory. */
 const maxWaiting = 256;
 
-/** Opens the sessions in a state directory. */
-export function openSessionStore(settings: StoreSettings, hooks: SessionStoreHooks = {}): SessionStore {
-  const holder = newHolder();
-  const onExpired = (session: Session) => hooks.onExpired?.(session);
-  // A missing file means that a session ended meanwhile, or that there has been none yet.
-  const onError = (error: unknown) => void (hasCode(error, "ENOENT") || hooks.onError?.(error));
-  const watches = createWatches(standingOf);
-  const registry = createRegistry({ settings, holder, isInUse: watches.has, onExpired, onError });
-  const workspaces = createWorkspaces(settings, onError);
+/** Opens the sessions in a state directory, and migrates those of an earlier release. */
+export async function openSessionStore(settings: StoreSettings, parts: StoreParts): Promise<SessionStore> {
+  const { database, onExpired = () => {} } = parts;
+  // A session that ended meanwhile is no failure.
+  const onError = (error: unknown) =>
+    void ((error instanceof Refusal && error.code === "not_found") || parts.onError?.(error));
+  await database.migrate("sessions", migrations);
+  const unreadable = await migrateFolders(database, settings, explain);
+
+  const holder = openHolder(settings.state_dir);
+  const records = createRecords({ database, settings, unreadable, onExpired, isInUse: (id) => watches.has(id) });
+  const isLive = (id: string): boolean => records.stateOf(id) !== "ended";
+  const touch = (id: string): void => void records.touch(id).catch(onError);
+  const watches: ReturnType<typeof createWatches> = createWatches(records.stateOf, touch, onError);
+  const versions = createVersions(database, settings);
+  const contents = createContents(database, settings);
+  const checkouts = createCheckouts({ ...parts.checkouts, contents, isLive, onError });
+  const context: TurnContext = { database, settings, versions, contents, checkouts, isLive, tidy, failure, onError };
+  const order = createOrder(database, holder, onError);
   const busy = `${maxWaiting} calls are waiting for this session already. Wait for them, or use more sessions.`;
   const lines = new Lines({ slots: 1, waiting: maxWaiting, busy: () => busy });
   const sweeper = setInterval(keepHouse, sweepMs).unref();
+  let housekeeping = Promise.resolve();
 
-  const update: SessionStore["update"] = (id, change) =>
-    registry.withRecord(id, (record, dir) => {
-      const { terms, usage } = record;
-      const { state = usage.state, approvals = terms.approvals, spent = usage.spent } = change(toSession(record));
-      const next = {
-        terms: { ...terms, approvals: approvals.slice(-maxApprovals) },
-        usage: { state, spent, used_at: new Date().toISOString() },
-      };
-      if (!isDeepStrictEqual(next.terms, terms)) writeTerms(dir, next.terms);
-      writeUsage(dir, next.usage, { flush: state !== usage.state });
-      return toSession(next);
-    });
+  const watch: SessionStore["watch"] = (id, listener) => watches.add(id, records.get(id).state === "aborted", listener);
 
-  const touch = (id: string) => update(id, () => ({}));
-  const watch: SessionStore["watch"] = (id, listener) => watches.add(id, touch(id).state === "aborted", listener);
-
-  function findByToken(token: string): Session | undefined {
-    const id = sessionIdIn(token);
-    if (!id) return undefined;
-    try {
-      return registry.withRecord(id, (record) =>
-        tokenMatches(token, record.terms.token_sha256) ? toSession(record) : undefined,
-      );
-    } catch (error) {
-      if (isNotFound(error)) return undefined;
-      throw error;
-    }
-  }
-
-  function historyOf(id: string): History {
+  function use(id: string): void {
+    records.get(id);
     touch(id);
-    try {
-      return workspaces.current(registry.folderOf(id));
-    } catch (error) {
-      throw failureIn(id, error);
-    }
   }
 
-  async function read(id: string, givenName: string): Promise<Uint8Array> {
-    const name = checkName(givenName);
-    const history = historyOf(id);
-    const file = history.tree.files.get(name);
-    if (!file) throw noSuchFile(name, history.tree);
+  function treeOf(id: string): Tree {
+    use(id);
+    return versions.present(id);
+  }
+
+  async function openFile(id: string, name: string): Promise<{ size: number; content: Uint8Array | FileHandle }> {
+    const tree = treeOf(id);
+    const file = tree.entries.get(name);
+    if (file?.kind !== "file") throw noSuchFile(name, tree);
+    const found = contents.find(id, file);
     try {
-      return await readFile(blobPath(registry.folderOf(id), file.sha256));
+      return { size: file.size, content: typeof found === "string" ? await open(found) : found };
     } catch (error) {
       // A commit may have replaced this version, and had no room to keep it.
-      if (historyOf(id).stamp !== history.stamp) return read(id, name);
-      throw failureIn(id, error);
+      if (treeOf(id) !== tree) return openFile(id, name);
+      throw failure(id, error);
     }
   }
 
-  async function inTurn<T>(id: string, signal: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T> {
+  const inTurn: SessionStore["inTurn"] = async (id, signal, work) => {
     const unwatch = watch(id, () => {});
+    const atFront = async (afterCrash: boolean) => {
+      if (afterCrash) await tidy(id);
+      return work(createTurn(id, context));
+    };
     try {
       using _place = await lines.enter(id, { signal });
-      return await atFront(id, signal, work);
+      return await order.inOrder(id, signal, atFront);
     } finally {
       unwatch();
     }
-  }
+  };
 
-  async function atFront<T>(id: string, signal: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T> {
-    const dir = registry.folderOf(id);
-    const hold = await holdTurn(dir, holder, signal).catch((error) => {
-      throw signal?.aborted ? signal.reason : failureIn(id, error);
-    });
-    const confirmTurn = () => {
-      if (!hold.isHeld()) throw failureIn(id, new Error("another process took over the session"));
-    };
+  async function tidy(id: string): Promise<void> {
     try {
-      if (hold.followsCrash) await workspaces.tidy(dir);
-      return await work(createTurn({ dir, settings, workspaces, confirmTurn, onError }));
-    } catch (error) {
-      throw hasCode(error, "ENOENT") && !existsSync(dir) ? noSuchSession(id) : error;
-    } finally {
-      hold.release();
-    }
-  }
-
-  function failureIn(id: string, error: unknown): Refusal {
-    if (!existsSync(registry.folderOf(id))) return noSuchSession(id);
-    onError(error);
-    return storageFailure(error);
-  }
-
-  function standingOf(id: string) {
-    try {
-      return touch(id).state;
-    } catch (error) {
-      return isNotFound(error) ? "ended" : onError(error);
-    }
-  }
-
-  function keepHouse(): void {
-    try {
-      registry.sweep();
-      registry.emptyTrash();
+      // A commit that the session's end overtook may have made its folder again.
+      if (!isLive(id)) return await deleteFolder(id);
+      await versions.deleteUnused(id);
+      await contents.deleteUnused(id);
     } catch (error) {
       onError(error);
     }
   }
 
+  function deleteFolder(id: string): Promise<void> {
+    return rm(folderOf(settings, id), { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  /** Deletes what ended sessions had. Its record goes last, so that the next sweep finishes what a crash cut short. */
+  async function deleteEnded(): Promise<void> {
+    checkouts.prune();
+    for (const { id } of database.all<{ id: string }>("SELECT id FROM sessions WHERE state = 'ended'")) {
+      versions.uncache(id);
+      // The large files first, since on a full disk the database needs room to delete.
+      await Promise.all([deleteFolder(id), checkouts.settled()]);
+      for (const table of ["contents", "entries", "changes", "turns"])
+        await deleteRows(database, `session_${table}`, id);
+      await database.write(() => database.run("DELETE FROM sessions WHERE id = ?", id), { flush: false });
+    }
+  }
+
+  function keepHouse(): Promise<void> {
+    for (const chore of [records.expire, deleteEnded, order.deleteStale]) {
+      housekeeping = housekeeping.then(chore).catch(onError);
+    }
+    return housekeeping;
+  }
+
+  function failure(id: string, error: unknown): Refusal {
+    return isLive(id) ? explain(error) : noSuchSession(id);
+  }
+
+  /** The cause by its code alone: the system's own message names paths of the host. */
+  function explain(error: unknown): Refusal {
+    onError(error);
+    if (error instanceof Refusal) return error;
+    const { code, message } = error as NodeJS.ErrnoException;
+    const cause = hasCode(error, "ENOSPC", "EDQUOT") ? "the host's disk is full" : (code ?? message);
+    return new Refusal("unavailable", `Session storage failed (${cause}). Try again, or tell the operator.`);
+  }
+
   return {
-    create(terms) {
-      try {
-        return registry.create(terms);
-      } catch (error) {
-        if (!(error instanceof Refusal)) onError(error);
-        throw storageFailure(error);
-      }
-    },
-    get: (id) => registry.withRecord(id, toSession),
-    findByToken,
-    update,
-    async end(id) {
-      await registry.end(id);
-      workspaces.forget(registry.folderOf(id));
-    },
+    create: (policy) =>
+      records.create(policy).catch((error) => Promise.reject(error instanceof Refusal ? error : explain(error))),
+    get: records.get,
+    findByToken: records.findByToken,
+    update: records.update,
+    abort: (id) => records.stop(id, "aborted"),
+    end: (id) => records.stop(id, "ended").then(keepHouse),
     watch,
-    files: (id) => entriesOf(historyOf(id).tree),
-    read,
-    history: (id) =>
-      historyOf(id).steps.map(({ change: { id, kind, time, put, remove } }) => {
-        return { id, kind, time, written: put.map((file) => file.name).sort(), removed: remove.toSorted() };
-      }),
+    files: (id) => filesOf(treeOf(id)),
+    entry: (id, name) => treeOf(id).entries.get(name),
+    async read(id, name) {
+      const { content } = await openFile(id, checkName(name));
+      return content instanceof Uint8Array ? content : content.readFile().finally(() => content.close());
+    },
+    async stream(id, name) {
+      const { size, content } = await openFile(id, checkName(name));
+      return {
+        size,
+        body:
+          content instanceof Uint8Array ? Readable.from([content], { objectMode: false }) : content.createReadStream(),
+      };
+    },
+    history(id) {
+      use(id);
+      return versions.history(id);
+    },
     inTurn,
     async close() {
       clearInterval(sweeper);
       watches.close();
-      await registry.settled();
+      await housekeeping;
+      await checkouts.settled();
+      holder.close();
     },
   };
-}
-
-function isNotFound(error: unknown): boolean {
-  return error instanceof Refusal && error.code === "not_found";
 }

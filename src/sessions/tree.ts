@@ -1,82 +1,95 @@
-import { z } from "zod";
-import { foldersOf } from "../contract/names.js";
+import { foldersOf, nameProblem } from "../contract/names.js";
 import type { FileEntry } from "../contract/session.js";
+import type { Entry } from "./types.js";
 
-const storedFileSchema = z.object({
-  name: z.string(),
-  size: z.int().min(0),
-  sha256: z.string().regex(/^[0-9a-f]{64}$/),
-  executable: z.boolean(),
-});
+export type Entries = ReadonlyMap<string, Entry>;
+export type StoredFile = Entry & { kind: "file" };
 
-export const deltaSchema = z.object({
-  put: z.array(storedFileSchema),
-  remove: z.array(z.string()),
-  mkdir: z.array(z.string()),
-  rmdir: z.array(z.string()),
-});
-
-export type StoredFile = z.infer<typeof storedFileSchema>;
-
-/** What turns one tree into another. */
-export type Delta = z.infer<typeof deltaSchema>;
-
-/** One version of a workspace. `folders` has every folder, empty or not. */
+/** One version of a session's files. It is never changed. */
 export interface Tree {
-  readonly files: ReadonlyMap<string, StoredFile>;
-  readonly folders: ReadonlySet<string>;
+  readonly entries: Entries;
+  /** The apparent size of all files: a sparse one counts in full. */
+  readonly bytes: number;
 }
 
-export interface MutableTree extends Tree {
-  readonly files: Map<string, StoredFile>;
-  readonly folders: Set<string>;
+/** What turns one tree into another. `removed` has every name that goes, and none of `put`. */
+export interface Delta {
+  put: Entry[];
+  removed: string[];
 }
 
-export function treeOf(files: Iterable<StoredFile> = [], folders: Iterable<string> = []): MutableTree {
-  const tree: MutableTree = { files: new Map(), folders: new Set(folders) };
-  for (const file of files) tree.files.set(file.name, file);
-  for (const name of [...tree.files.keys(), ...tree.folders]) {
-    for (const parent of foldersOf(name)) tree.folders.add(parent);
+const maxTargetBytes = 4095;
+/** Up to here, the year 2106, a time that is set as a number of seconds keeps its microseconds. */
+const latestUs = (2 ** 32 - 1) * 1e6;
+
+export const emptyTree = treeOf(new Map());
+
+export function treeOf(entries: Entries): Tree {
+  let bytes = 0;
+  for (const entry of entries.values()) if (entry.kind === "file") bytes += entry.size;
+  return { entries, bytes };
+}
+
+/** The entry with a mode and a time that every host can set. */
+export function normalised<T extends Pick<Entry, "mode" | "mtimeUs">>(entry: T): T {
+  const mtimeUs = Math.min(Math.max(Math.floor(entry.mtimeUs) || 0, 0), latestUs);
+  return { ...entry, mode: entry.mode & 0o777, mtimeUs };
+}
+
+/**
+ * Removes, then puts, and makes the folders that are missing. With no change it returns `tree` itself, without a look
+ * at its other entries. Check the result with `problemOf`.
+ */
+export function edit(tree: Tree, { put, removed }: Delta): Tree {
+  const gone = new Set(removed.filter((name) => tree.entries.has(name)));
+  if (gone.size === 0 && put.every((entry) => isSame(entry, tree.entries.get(entry.name)))) return tree;
+  for (const { name, kind } of put) if (kind !== "folder") gone.add(name);
+  const entries = new Map(tree.entries);
+  const losesFolder = [...gone].some((name) => entries.get(name)?.kind === "folder");
+  for (const name of losesFolder ? entries.keys() : gone) {
+    if (gone.has(name) || foldersOf(name).some((folder) => gone.has(folder))) entries.delete(name);
   }
-  return tree;
+  for (const entry of put) entries.set(entry.name, entry);
+  for (const name of put.flatMap((entry) => foldersOf(entry.name))) {
+    if (!entries.has(name)) entries.set(name, { name, kind: "folder", mode: 0o755, mtimeUs: Date.now() * 1000 });
+  }
+  return treeOf(entries);
 }
 
-export function copyOf(tree: Tree): MutableTree {
-  return { files: new Map(tree.files), folders: new Set(tree.folders) };
+/** Why an entry cannot be made in a real folder, or null. It follows "a name that it made", and never quotes one. */
+export function problemOf(entry: Entry, { entries }: Tree): string | null {
+  const problem = nameProblem(entry.name);
+  if (problem) return problem;
+  if (foldersOf(entry.name).some((name) => entries.get(name)?.kind !== "folder")) return "lies beneath a file or link";
+  if (entry.kind === "file" && !(Number.isInteger(entry.size) && entry.size >= 0)) return "is a file with no size";
+  if (entry.kind !== "link") return null;
+  const fits = Buffer.byteLength(entry.target) <= maxTargetBytes && /^[^\0\p{Surrogate}]+$/u.test(entry.target);
+  return fits ? null : "is a link whose target is not a path";
 }
 
-export function difference(from: Tree, to: Tree): Delta {
-  const isSame = (a: StoredFile, b?: StoredFile) => a.sha256 === b?.sha256 && a.executable === b.executable;
-  return {
-    put: [...to.files.values()].filter((file) => !isSame(file, from.files.get(file.name))),
-    remove: [...from.files.keys()].filter((name) => !to.files.has(name)),
-    mkdir: [...to.folders].filter((name) => !from.folders.has(name)),
-    rmdir: [...from.folders].filter((name) => !to.folders.has(name)),
-  };
+export function difference(from: Entries, to: Entries): Delta {
+  const delta: Delta = { put: [], removed: [] };
+  if (from === to) return delta;
+  for (const entry of to.values()) if (!isSame(entry, from.get(entry.name))) delta.put.push(entry);
+  for (const name of from.keys()) if (!to.has(name)) delta.removed.push(name);
+  return delta;
 }
 
-export function isEmpty({ put, remove, mkdir, rmdir }: Delta): boolean {
-  return put.length + remove.length + mkdir.length + rmdir.length === 0;
+function isSame(entry: Entry, other: Entry | undefined): boolean {
+  return entry === other || (entry.mtimeUs === other?.mtimeUs && isSameButForTime(entry, other));
 }
 
-/** Changes the tree, and returns the delta that changes it back. */
-export function apply(tree: MutableTree, delta: Delta): Delta {
-  const written = delta.put.map((file) => file.name);
-  const undo = {
-    put: [...written, ...delta.remove].flatMap((name) => tree.files.get(name) ?? []),
-    remove: written.filter((name) => !tree.files.has(name)),
-    mkdir: delta.rmdir,
-    rmdir: delta.mkdir,
-  };
-  for (const name of delta.remove) tree.files.delete(name);
-  for (const file of delta.put) tree.files.set(file.name, file);
-  for (const name of delta.rmdir) tree.folders.delete(name);
-  for (const name of delta.mkdir) tree.folders.add(name);
-  return undo;
+export function isSameButForTime(entry: Entry, other: Entry | undefined): boolean {
+  return entry.kind === other?.kind && entry.mode === other.mode && contentOf(entry) === contentOf(other);
 }
 
-export function entriesOf(tree: Tree): FileEntry[] {
-  return [...tree.files.values()]
+function contentOf(entry: Entry): string {
+  return entry.kind === "file" ? `${entry.size} ${entry.sha256}` : entry.kind === "link" ? entry.target : "";
+}
+
+export function filesOf({ entries }: Tree): FileEntry[] {
+  return [...entries.values()]
+    .filter((entry) => entry.kind === "file")
     .map(({ name, size, sha256 }) => ({ name, size, sha256 }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }

@@ -1,9 +1,10 @@
+import type { Readable } from "node:stream";
 import type { z } from "zod";
 import type { RunResult } from "../contract/result.js";
 import type { Change, FileEntry, WrittenFile } from "../contract/session.js";
 import type { sessionSettings } from "../host/settings/sessions.js";
 import type { Session, SessionRecords } from "../policy/session-records.js";
-import type { Workspace as CopiedWorkspace } from "./run-workspace.js";
+import type { Database } from "../store/database.js";
 
 /**
  * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
@@ -11,12 +12,17 @@ import type { Workspace as CopiedWorkspace } from "./run-workspace.js";
  */
 export interface SessionStore extends SessionRecords {
   /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */
-  create(terms: SessionPolicy): { session: Session; token: string };
+  create(policy: SessionPolicy): Promise<{ session: Session; token: string }>;
+  abort(id: string): Promise<void>;
   /** Revokes the token and deletes the files. It waits for no turn: one under way can no longer commit. */
   end(id: string): Promise<void>;
-  /** The last committed files, sorted by name. Like `read` and `history`, it waits for no turn. */
+  /** The last committed regular files, sorted by name. Like the four methods below, it waits for no turn. */
   files(id: string): FileEntry[];
+  entry(id: string, name: string): Entry | undefined;
+  /** A regular file's bytes. No link is followed. */
   read(id: string, name: string): Promise<Uint8Array>;
+  /** Like `read`. Later commits do not change what `body` gives. The caller reads it to its end, or destroys it. */
+  stream(id: string, name: string): Promise<{ size: number; body: Readable }>;
   /** The changes that can be rolled back, oldest first. */
   history(id: string): Change[];
   /**
@@ -33,10 +39,10 @@ export interface Turn {
    * Lends the workspace to a run, and commits what the run leaves. If that cannot be kept, the files stay as they were
    * and the result says so: in its `message`, and with `disk_limit` or `sandbox_error` in place of `ok`.
    */
-  run(runId: string, start: (workspace: CopiedWorkspace) => Promise<RunResult>): Promise<RunResult>;
-  /** Refuses a bad name (`invalid_request`), a clash of file and folder (`conflict`) and excess (`too_large`). */
+  run(runId: string, start: (workspace: Workspace) => Promise<RunResult>): Promise<RunResult>;
+  /** Refuses a bad name (`invalid_request`), a clash with a folder, link or file (`conflict`) and excess (`too_large`). */
   write(name: string, bytes: Uint8Array): Promise<WrittenFile>;
-  /** Deletes a file or an empty folder. Returns the change's id. */
+  /** Deletes a file, a link or an empty folder. Returns the change's id. */
   delete(name: string): Promise<string>;
   /** Restores the files as they were before a run or another change; with no id, as at the start. */
   rollback(before: string | undefined): Promise<FileEntry[]>;
@@ -87,7 +93,18 @@ export type SessionPolicy = Pick<Session, "owner" | "mode" | "tools" | "language
 
 export type StoreSettings = z.infer<z.ZodObject<typeof sessionSettings>> & { state_dir: string };
 
-export interface SessionStoreHooks {
+export interface CheckoutHome {
+  /** A folder of this process alone, which others remove once it has ended. Checkouts go in its `checkouts`. */
+  home: string;
+  /** The user and group that own a checkout, when it is not the service's own. */
+  owner: number | null;
+  /** Follows no link, and copes with folders of any mode. */
+  removeTree(path: string): Promise<void>;
+}
+
+export interface StoreParts {
+  database: Database;
+  checkouts: CheckoutHome;
   /** A session was deleted because it had gone unused. */
   onExpired?: (session: Session) => void;
   /** Housekeeping failed. No call was affected, and it is tried again later. */

@@ -1,18 +1,23 @@
 import type { SessionStore } from "./types.js";
 
 type Listener = Parameters<SessionStore["watch"]>[1];
-type Standing = "active" | "aborted" | "ended";
+type State = "active" | "aborted" | "ended";
 
 const pollMs = 200;
 
-/** Polls the sessions that calls are using, since the process that stops one may be another. `touch` must not throw. */
-export function createWatches(touch: (id: string) => Standing | undefined) {
+/** Polls the sessions that calls are using, since the process that stops one may be another, and marks them as used. */
+export function createWatches(
+  stateOf: (id: string) => State,
+  touch: (id: string) => void,
+  onError: (error: unknown) => void,
+) {
   const watches = new Map<string, Set<{ listener: Listener; wasAborted: boolean }>>();
   const timer = setInterval(poll, pollMs).unref();
 
   function add(id: string, wasAborted: boolean, listener: Listener): () => void {
     const watch = { listener, wasAborted };
     const group = watches.get(id) ?? new Set();
+    if (group.size === 0) touch(id);
     watches.set(id, group.add(watch));
     return () => {
       if (!group.delete(watch) || group.size > 0) return;
@@ -24,14 +29,24 @@ export function createWatches(touch: (id: string) => Standing | undefined) {
 
   function poll(): void {
     for (const [id, group] of watches) {
-      const standing = touch(id);
-      if (standing === undefined || standing === "active") continue;
+      touch(id);
+      const state = look(id);
+      if (state === "active") continue;
       for (const watch of group) {
-        if (standing === "aborted" && watch.wasAborted) continue;
+        if (state === "aborted" && watch.wasAborted) continue;
         const { listener } = watch;
         watch.listener = () => {};
-        listener(standing);
+        listener(state);
       }
+    }
+  }
+
+  function look(id: string): State {
+    try {
+      return stateOf(id);
+    } catch (error) {
+      onError(error);
+      return "active";
     }
   }
 

@@ -107,8 +107,11 @@ export async function openDatabase(stateDir: string): Promise<Database> {
     if (connection.isOpen) connection.close();
   }
 
+  // The first two give the room of deleted rows back, and wipe them. Only a new database can be told the first.
   await whenFree(() =>
     connection.exec(`
+      ${connection.prepare("PRAGMA page_count").get()?.page_count ? "" : "PRAGMA auto_vacuum = FULL;"}
+      PRAGMA secure_delete = FAST;
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = NORMAL;
       PRAGMA foreign_keys = ON;

@@ -1,8 +1,5 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { neededBlobs, readHistory } from "../../src/sessions/history.js";
 import type { StoreSettings } from "../../src/sessions/types.js";
 import { startFixture } from "../store/support.js";
 import { tempDir } from "../support/temp.js";
@@ -11,16 +8,18 @@ import { contentsOf, openSession, terms } from "./support.js";
 const worker = new URL("fixtures/worker.mjs", import.meta.url);
 
 async function shared(given: Partial<StoreSettings>) {
-  const session = openSession(given);
-  const { store, settings, id } = session;
+  const session = await openSession(given);
+  const { store, database, settings, id } = session;
   await session.write("0", "0");
-  const sessionIds = () => readdirSync(join(settings.state_dir, "sessions")).filter((name) => name.startsWith("ses_"));
+  const sessionIds = () => database.all<{ id: string }>("SELECT id FROM sessions").map((row) => row.id);
   const start = (rounds: number) =>
     startFixture(worker, JSON.stringify({ settings, id, terms, rounds, scratch: tempDir() }));
   async function wholeGeneration(): Promise<number> {
     const contents = await contentsOf(store, id);
     const generation = Number.parseInt(contents[0] ?? "", 10);
-    expect(Object.values(contents)).toEqual([..."0123"].map((name) => `${generation} ${name.repeat(20_000)}`));
+    expect(Object.values(contents)).toEqual(
+      [..."0123"].map((name) => `${generation} ${name.repeat(Number(name) * 20_000)}`),
+    );
     return generation;
   }
   return { ...session, sessionIds, start, wholeGeneration };
@@ -35,7 +34,8 @@ test("a process killed at any moment leaves the old files or the new, and loses 
     await child.kill();
     expect([0, 1]).toContain((await session.wholeGeneration()) - Number(child.lines.at(-1)));
     await session.turn(async () => {});
-    expect(new Set(session.blobs())).toEqual(neededBlobs(readHistory(session.dir)));
+    const needed = session.database.all<{ sha256: string }>("SELECT DISTINCT sha256 FROM session_entries");
+    expect(session.stored().sort()).toEqual(needed.map(({ sha256 }) => sha256).sort());
   }
   const last = await session.wholeGeneration();
   await session.rollback(`run_${last}`);

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { contentsOf, everythingIn, openSession, openStore, refusal, terms } from "./support.js";
@@ -7,45 +7,46 @@ afterEach(() => void vi.useRealTimers());
 const skipAhead = (seconds: number) => vi.setSystemTime(Date.now() + seconds * 1000);
 
 test("a session's owner, state, spending, approvals, token and files survive a restart", async () => {
-  const { store, settings, id, token, write } = openSession();
+  const { store, settings, id, token, write } = await openSession();
   await write("a.txt", "one");
   const spent = { runs: 3, cpu_ms: 1.5, output_bytes: 9, cost: 0.1 + 0.2 };
-  store.update(id, () => ({ state: "aborted", spent, approvals: ["digest"] }));
+  await store.update(id, () => ({ spent, approvals: ["digest"] }));
+  await store.abort(id);
   await store.close();
-  const { store: reopened } = openStore(settings);
+  const { store: reopened } = await openStore(settings);
   expect(reopened.findByToken(token)).toMatchObject({ ...terms, id, state: "aborted", spent, approvals: ["digest"] });
   expect(await contentsOf(reopened, id)).toEqual({ "a.txt": "one" });
 });
 
-test("an update that throws stores nothing, and only the newest approvals are kept", () => {
-  const { store, id } = openSession();
-  const refuse = () =>
-    store.update(id, (session) => {
-      session.spent.runs = 7;
-      throw new Error("over budget");
-    });
-  expect(refuse).toThrow("over budget");
+test("an update that throws stores nothing, and only the newest approvals are kept", async () => {
+  const { store, id } = await openSession();
+  const refused = store.update(id, (session) => {
+    session.spent.runs = 7;
+    throw new Error("over budget");
+  });
+  await expect(refused).rejects.toThrow("over budget");
   expect(store.get(id).spent.runs).toBe(0);
-  store.update(id, () => ({ approvals: Array.from({ length: 1002 }, (_, n) => String(n)) }));
+  await store.update(id, () => ({ approvals: Array.from({ length: 1002 }, (_, n) => String(n)) }));
   expect(store.get(id).approvals.at(0)).toBe("2");
 });
 
 describe("ids and tokens", () => {
-  test("carry the state directory's label, which lasts, or the one that is set", () => {
-    const { settings, id, token } = openSession();
+  test("carry the state directory's label, which lasts, or the one that is set", async () => {
+    const { settings, id, token } = await openSession();
     const node = readFileSync(join(settings.state_dir, "node-name"), "utf8").trim();
     expect(id).toMatch(new RegExp(`^ses_${node}_[0-9a-f]{24}$`));
     expect(token).toMatch(new RegExp(`^fhs_${node}_[0-9a-f]{24}_[0-9a-f]{48}$`));
-    expect(openSession(settings).id).toContain(`ses_${node}_`);
-    const renamed = openSession({ ...settings, node_name: "West2" });
+    expect((await openSession(settings)).id).toContain(`ses_${node}_`);
+    const renamed = await openSession({ ...settings, node_name: "West2" });
     expect(renamed.id).toMatch(/^ses_West2_/);
     expect(renamed.store.findByToken(token)?.id).toBe(id);
   });
 
   test("a token is stored only as a hash, opens one session, and is revoked at its end", async () => {
-    const { store, settings, id, token, write } = openSession();
-    const other = store.create(terms);
+    const { store, database, settings, id, token, write } = await openSession();
+    const other = await store.create(terms);
     await write("a.txt", "private");
+    await write("large.txt", "private".repeat(10_000));
     expect(everythingIn(settings.state_dir)).not.toContain(token.slice(-48));
     expect(JSON.stringify(store.get(id))).not.toContain("token");
     for (const wrong of ["", id, `${token}0`, token.slice(0, -48) + other.token.slice(-48)]) {
@@ -53,11 +54,12 @@ describe("ids and tokens", () => {
     }
     await store.end(id);
     expect(store.findByToken(token)).toBeUndefined();
+    database.get("PRAGMA wal_checkpoint(TRUNCATE)");
     expect(everythingIn(settings.state_dir)).not.toMatch(new RegExp(`${id}|private`));
   });
 
-  test("an id that is a path finds nothing, and one that is a token is not repeated", () => {
-    const { store, id, token } = openSession();
+  test("an id that is a path finds nothing, and one that is a token is not repeated", async () => {
+    const { store, id, token } = await openSession();
     for (const wrong of ["", "..", `../sessions/${id}`, `${id}/`, `${id}\n`]) {
       expect(() => store.get(wrong)).toThrow(refusal("not_found"));
     }
@@ -67,27 +69,27 @@ describe("ids and tokens", () => {
 
 describe("limits", () => {
   test("the count holds for the host and for each key, and an ended or expired session makes room", async () => {
-    const { store } = openStore({ max_sessions: 3, max_sessions_per_key: 2 });
-    const { session } = store.create(terms);
-    store.create({ ...terms, ttl_s: 60 });
-    expect(() => store.create(terms)).toThrow(refusal("busy", /max_sessions_per_key/));
-    store.create({ ...terms, owner: "other" });
-    expect(() => store.create({ ...terms, owner: "third" })).toThrow(refusal("busy", /allows 3 sessions/));
+    const { store } = await openStore({ max_sessions: 3, max_sessions_per_key: 2 });
+    const { session } = await store.create(terms);
+    await store.create({ ...terms, ttl_s: 60 });
+    await expect(store.create(terms)).rejects.toEqual(refusal("busy", /max_sessions_per_key/));
+    await store.create({ ...terms, owner: "other" });
+    await expect(store.create({ ...terms, owner: "third" })).rejects.toEqual(refusal("busy", /allows 3 sessions/));
     await store.end(session.id);
-    store.create(terms);
+    await store.create(terms);
     skipAhead(61);
-    expect(store.create(terms).session.state).toBe("active");
+    expect((await store.create(terms)).session.state).toBe("active");
   });
 
-  test("a lifetime over the ceiling is refused, not lowered", () => {
-    const { store } = openStore({ session_max_ttl_s: 100 });
-    expect(() => store.create({ ...terms, ttl_s: 101 })).toThrow(refusal("invalid_request", /at most 100/));
-    expect(store.create(terms).session.ttl_s).toBe(100);
+  test("a lifetime over the ceiling is refused, not lowered", async () => {
+    const { store } = await openStore({ session_max_ttl_s: 100 });
+    await expect(store.create({ ...terms, ttl_s: 101 })).rejects.toEqual(refusal("invalid_request", /at most 100/));
+    expect((await store.create(terms)).session.ttl_s).toBe(100);
   });
 
-  test("use extends a session's life and looking does not", () => {
+  test("use extends a session's life and looking does not", async () => {
     const onExpired = vi.fn();
-    const { store, id, token } = openSession({ session_ttl_s: 60 }, { onExpired });
+    const { store, id, token } = await openSession({ session_ttl_s: 60 }, { onExpired });
     skipAhead(50);
     store.files(id);
     skipAhead(50);
@@ -95,20 +97,25 @@ describe("limits", () => {
     skipAhead(11);
     expect(store.findByToken(token)).toBeUndefined();
     expect(() => store.files(id)).toThrow(refusal("not_found", /expired/));
+    await Promise.all([store.create(terms), store.create(terms)]);
     expect(onExpired.mock.calls).toEqual([[expect.objectContaining({ id })]]);
   });
 
   test("an expired session's files are deleted though nobody asks for it", async () => {
     vi.useFakeTimers({ toFake: ["Date", "setInterval", "clearInterval"] });
-    const { store, settings, write } = openSession({ session_ttl_s: 60 });
+    const { store, database, settings, write } = await openSession({ session_ttl_s: 60 });
     await write("a.txt", "one");
+    await write("large", Buffer.alloc(100_000));
     vi.advanceTimersByTime(66_000);
     await store.close();
-    expect(readdirSync(join(settings.state_dir, "sessions"))).toEqual([".lock"]);
+    expect(readdirSync(join(settings.state_dir, "sessions"))).toEqual([]);
+    for (const table of ["sessions", "session_entries", "session_changes", "session_contents"]) {
+      expect(database.all(`SELECT * FROM ${table}`)).toEqual([]);
+    }
   });
 
   test("a session does not expire during a long turn, and its idle time starts after it", async () => {
-    const { store, id, turn } = openSession({ session_ttl_s: 60 });
+    const { store, id, turn } = await openSession({ session_ttl_s: 60 });
     await turn(async () => {
       skipAhead(600);
       store.get(id);
@@ -119,8 +126,8 @@ describe("limits", () => {
 });
 
 describe("turns", () => {
-  function blocked() {
-    const session = openSession();
+  async function blocked() {
+    const session = await openSession();
     const gate = new AbortController();
     const first = session.turn(() => new Promise((resolve) => gate.signal.addEventListener("abort", resolve)));
     const release = async () => {
@@ -131,7 +138,7 @@ describe("turns", () => {
   }
 
   test("go in order of arrival, past one that fails and one that is cancelled", async () => {
-    const { store, id, release } = blocked();
+    const { store, id, release } = await blocked();
     const order: number[] = [];
     const cancel = new AbortController();
     const turns = [0, 1, 2, 3].map((n) =>
@@ -148,17 +155,17 @@ describe("turns", () => {
   });
 
   test("hold up neither reads nor other sessions, and their line is bounded", async () => {
-    const { store, id, turn, release } = blocked();
+    const { store, id, turn, release } = await blocked();
     expect(store.files(id)).toEqual([]);
-    expect(await store.inTurn(store.create(terms).session.id, undefined, async () => "done")).toBe("done");
+    expect(await store.inTurn((await store.create(terms)).session.id, undefined, async () => "done")).toBe("done");
     const waiting = Array.from({ length: 256 }, () => turn(async () => {}));
     await expect(turn(async () => {})).rejects.toEqual(refusal("busy"));
     await Promise.all([release(), ...waiting]);
   });
 
   test("a wait for another store's turn can be cancelled", async () => {
-    const { settings, id, release } = blocked();
-    const { store: other } = openStore(settings);
+    const { settings, id, release } = await blocked();
+    const { store: other } = await openStore(settings);
     const wait = other.inTurn(id, AbortSignal.timeout(100), async () => {});
     await expect(wait).rejects.toMatchObject({ name: "TimeoutError" });
     await release();
@@ -166,10 +173,10 @@ describe("turns", () => {
   });
 
   test("cannot bring back a session that ended under them", async () => {
-    const { store, id, dir, turn, write } = openSession();
+    const { store, id, dir, turn, write } = await openSession();
     const ending = turn(async (held) => {
       await store.end(id);
-      await held.write("late.txt", Buffer.from("late"));
+      await held.write("late.txt", Buffer.alloc(100_000));
     });
     const outcomes = await Promise.allSettled([ending, write("later.txt", "later")]);
     expect(outcomes).toMatchObject([{ reason: { code: "not_found" } }, { reason: { code: "not_found" } }]);
@@ -178,30 +185,14 @@ describe("turns", () => {
 });
 
 test("a watcher hears once of an abort or an end by another store", async () => {
-  const { store, settings, id } = openSession();
-  const { store: other } = openStore(settings);
+  const { store, settings, id } = await openSession();
+  const { store: other } = await openStore(settings);
   const heard: string[] = [];
   store.watch(id, (why) => heard.push(`early ${why}`));
   store.watch(id, () => heard.push("stopped watching"))();
-  other.update(id, () => ({ state: "aborted" }));
+  await other.abort(id);
   store.watch(id, (why) => heard.push(`late ${why}`));
   await expect.poll(() => heard).toEqual(["early aborted"]);
   await other.end(id);
   await expect.poll(() => heard).toEqual(["early aborted", "late ended"]);
-});
-
-test.each([
-  ["session.json", '{"v":2}\n', /format 2/],
-  ["usage.json", "", /usage.json .* is damaged/],
-  ["history.jsonl", '{"v":2}\n', /format 2/],
-  ["history.jsonl", "junk\n", /history.jsonl .* is damaged/],
-])("a session whose %s is %j is refused and left alone, and others go on", async (file, text, message) => {
-  const { settings, id, dir, write } = openSession();
-  await write("a.txt", "one");
-  writeFileSync(join(dir, file), text);
-  const neighbour = openSession(settings);
-  expect(() => neighbour.store.files(id)).toThrow(refusal("unavailable", message));
-  await expect(write("b.txt", "two")).rejects.toEqual(refusal("unavailable", message));
-  expect(readdirSync(join(dir, "blobs"))).toHaveLength(1);
-  expect((await neighbour.write("a.txt", "one")).size).toBe(3);
 });

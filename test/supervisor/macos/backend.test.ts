@@ -3,7 +3,6 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { platformOf } from "../../../src/host/platform.js";
-import type { Snapshot } from "../../../src/sessions/run-workspace.js";
 import { tempDir } from "../../support/temp.js";
 import { onMac, startBackend } from "./support.js";
 
@@ -65,18 +64,20 @@ describe("ordinary programs, under a state directory with an awkward name", () =
   });
 
   test("a session's files are writable, and an input is not kept among them", async () => {
-    const path = join(tempDir(), "blob");
-    writeFileSync(path, "one");
+    const root = tempDir();
+    writeFileSync(join(root, "log.txt"), "one");
     const sha256 = createHash("sha256").update("one").digest("hex");
-    let kept: Snapshot | undefined;
-    const files = [{ name: "log.txt", path, size: 3, sha256, executable: false }];
-    const keep = async (snapshot: Snapshot) => {
-      kept = snapshot;
+    let kept: { put: unknown[] } | undefined;
+    const file = { name: "log.txt", kind: "file", size: 3, sha256, mode: 0o644, mtimeUs: 0 } as const;
+    const keep = async (changes: { put: unknown[] }) => {
+      kept = changes;
     };
     const request = { command: ["sh", "-c", "cat two >> log.txt"], inputs: { two: "two" } };
-    const result = await backend.run(request, { workspace: { files, folders: [], keep } });
+    const result = await backend.run(request, {
+      workspace: { entries: new Map([[file.name, file]]), bytes: 3, checkout: async () => root, keep },
+    });
     expect(result.artifacts).toMatchObject([{ name: "log.txt", content: "onetwo" }]);
-    expect(kept?.files).toMatchObject([{ name: "log.txt", changed: true }]);
+    expect(kept?.put).toMatchObject([{ name: "log.txt", size: 6 }]);
   });
 
   test("a thousand inputs and a large environment arrive", async () => {
