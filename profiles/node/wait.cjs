@@ -1,13 +1,14 @@
 // Node, started ahead in its sandbox: waits for the job, then runs the program as `node main.js` would.
 
 const fs = require("node:fs");
-const Module = require("node:module");
+const { rehearse, run } = require("./run.cjs");
 
 const JOB = 10;
 
 // Loading these takes longer than most programs run.
 for (const name of ["net", "stream", "util"]) require(`node:${name}`);
 new console.Console(new (require("node:stream").PassThrough)()).log(1, "", { warm: [] });
+rehearse();
 
 const job = receiveJob();
 for (const name of Object.keys(process.env)) delete process.env[name];
@@ -17,10 +18,7 @@ if (job.stdin) {
   fs.closeSync(0);
   fs.openSync(job.stdin[0], "r");
 }
-process.argv.splice(1, 1, ...job.script);
-delete require.cache[__filename];
-// From the event loop, so that no frame of this file is in the program's stack traces.
-process.nextTick(Module.runMain, job.script[0]);
+run(job.script);
 
 /** @returns {Record<string, string[]>} */
 function receiveJob() {

@@ -5,7 +5,6 @@ The first argument is a folder to byte-compile for it, or empty. The others are 
 
 import compileall
 import json
-import pkgutil
 import sys
 from importlib import metadata, util
 
@@ -20,8 +19,6 @@ def describe(wanted: list[str]) -> dict[str, object]:
         "version": sys.version.split()[0],
         "prefixes": [sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix],
         "packages": dict(sorted(packages.items())),
-        "modules": sorted({*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules())}),
-        # Not from the list above, which also has the standard modules that a distribution leaves out.
         "found": [name for name in wanted if util.find_spec(name)],
     }
 

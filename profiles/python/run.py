@@ -1,4 +1,4 @@
-"""Runs a Python program in a new interpreter: run.py SCRIPT [ARG]..."""
+"""Runs a Python program in a new interpreter: run.py SOURCE PATH [ARG]..."""
 
 import sys
 

@@ -1,4 +1,5 @@
 import { chmodSync, cpSync, existsSync, lstatSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { etcFiles } from "../../bwrap/layout.js";
 import { languages } from "../contract/profile.js";
@@ -10,6 +11,7 @@ export function copyKit(kit: string, fontCacheDir: string | undefined): void {
   cpSync(join(packageRoot, "profiles", "kit"), kit, { recursive: true, filter });
   for (const language of languages)
     cpSync(join(packageRoot, "profiles", language), join(kit, language), { recursive: true, filter });
+  cpSync(createRequire(import.meta.url).resolve("acorn"), join(kit, "node", "acorn.cjs"));
   for (const folder of ["etc", "no-inputs"]) mkdirSync(join(kit, folder));
   for (const [name, text] of Object.entries(etcFiles)) writeFileSync(join(kit, "etc", name), text);
   if (fontCacheDir && existsSync(fontCacheDir)) {

@@ -1,5 +1,15 @@
 import { createHash } from "node:crypto";
-import { chmodSync, close, constants, createReadStream, fstatSync, openSync, readFileSync, type Stats } from "node:fs";
+import {
+  chmodSync,
+  close,
+  constants,
+  createReadStream,
+  fstatSync,
+  openSync,
+  readFileSync,
+  type Stats,
+  writeFileSync,
+} from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { setImmediate as yieldTurn } from "node:timers/promises";
@@ -34,12 +44,15 @@ export async function collect(
     const seeds = new Map(contents.seeds.map((seed) => [seed.name, seed]));
     const inputs = new Set(contents.inputs.map(({ name }) => basename(name)));
     const files: FileLeft[] = [];
+    const { copy } = contents.program;
     for (const { name, stats } of tree.files.sort(byName)) {
       if (isMountPoint(stats) && inputs.has(basename(name))) continue;
-      const file = { name, path: `${root}/${name}`, size: stats.size, executable: (stats.mode & 0o100) !== 0 };
+      const size = name === copy?.name ? cutOffProgram(`${root}/${name}`, stats.size, copy.bytes) : stats.size;
+      if (size === null) continue;
+      const file = { name, path: `${root}/${name}`, size, executable: (stats.mode & 0o100) !== 0 };
       if (files.length % 64 === 63) await yieldTurn();
       const changed = await differs(file, seeds.get(name));
-      if (changed || name !== contents.program.copy?.name) files.push({ ...file, changed });
+      files.push({ ...file, changed });
     }
 
     const { artifacts, skipped } = await readArtifacts(files, limits);
@@ -87,6 +100,16 @@ function readerOf(root: string): Changes["read"] {
 function openFolder(path: string): number {
   chmodSync(path, 0o700);
   return openSync(path, constants.O_RDONLY | constants.O_DIRECTORY);
+}
+
+/** Returns the size of what the program added to its own file or wrote over it, or null if the file is untouched. */
+function cutOffProgram(path: string, size: number, program: Uint8Array): number | null {
+  if (size < program.length || size > program.length + SMALL_BYTES) return size;
+  const bytes = readFileSync(path);
+  if (!bytes.subarray(0, program.length).equals(program)) return size;
+  if (size === program.length) return null;
+  writeFileSync(path, bytes.subarray(program.length));
+  return size - program.length;
 }
 
 /** What is left where an input was mounted, even if the program renamed its folder. */

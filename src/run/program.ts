@@ -1,10 +1,17 @@
 import type { Layout } from "../../supervisor/launch-plan.js";
 import type { TemplateSpec } from "../../supervisor/protocol.js";
 import type { Profile } from "../host/profiles/types.js";
+import { namesOwnFile } from "./bash-own-file.js";
 import type { RunJob } from "./types.js";
 
-/** Patterns run on the event loop, so they see this much of a program and no more. */
-const SCANNED_CHARACTERS = 256 * 1024;
+/** The choice of a template looks at this much of a program, since it runs on the event loop. */
+const SCANNED_CHARACTERS = 64 * 1024;
+
+/** Scripts of the kit that take `SOURCE PATH [ARG]...`, and decide inside the sandbox whether a file lies at PATH. */
+const RUNNERS = new Map([
+  ["python", "python/run.py"],
+  ["node", "node/run.cjs"],
+]);
 
 /** The files and folders that a run starts with: its inputs, and its session's entries. */
 export interface WorkspaceNames {
@@ -32,36 +39,46 @@ export interface Program {
 type Request = RunJob["request"];
 
 export function planProgram(request: Request, profile: Profile, layout: Layout, workspace: WorkspaceNames): Program {
-  const source = request.code === undefined ? null : { name: profile.file, bytes: Buffer.from(request.code) };
-  const name = placeProgram(request.code, profile, workspace);
-  const script = [name ? `${layout.workspace}/${name}` : `${layout.program}/${profile.file}`, ...request.args];
-  const takesNotes = source !== null && profile.language === "python";
-  const interpreter = [profile.executable, ...profile.args, ...(takesNotes ? [`${layout.kit}/python/run.py`] : [])];
   const cwd = request.cwd ? `${layout.workspace}/${request.cwd}` : layout.workspace;
   // With no inputs it names an empty folder that all runs share, which spares each run making and removing one.
   const inputsEnv = workspace.hasInputs ? { FUMEHOOD_INPUTS: `${layout.program}/inputs` } : undefined;
-  return {
-    template: chooseTemplate(request, profile, workspace),
-    argv: request.command ? [...request.command, ...request.args] : [...interpreter, ...script],
-    script: source && takesScript(profile) ? script : [],
-    env: { ...baseEnv(profile, layout), ...inputsEnv, PWD: cwd, ...request.env },
-    cwd,
-    takesNotes,
-    source,
-    copy: source && name ? { name, bytes: source.bytes, placed: "by init" } : null,
-  };
-}
+  const env: Program["env"] = { ...baseEnv(profile, layout), ...inputsEnv, PWD: cwd, ...request.env };
+  const common = { template: chooseTemplate(request, profile, workspace), script: [], env, cwd, takesNotes: false };
+  const { code, command = [], args } = request;
+  if (code === undefined) return { ...common, argv: [...command, ...args], source: null, copy: null };
 
-/** The workspace is empty but for the inputs, unless the program or its interpreter looks for files beside it. */
-function placeProgram(code: string | undefined, { file, traits }: Profile, workspace: WorkspaceNames): string | null {
-  if (code === undefined) return null;
-  const looksAround =
-    traits.selfReference.test(code.slice(0, SCANNED_CHARACTERS)) ||
-    traits.neighbours.some((name) => workspace.has(name));
-  if (!looksAround) return null;
-  let name = file;
+  let name = profile.file;
   while (workspace.has(name)) name = `_${name}`;
-  return name;
+  const [sourcePath, path] = [`${layout.program}/${profile.file}`, `${layout.workspace}/${name}`];
+  const source = { name: profile.file, bytes: Buffer.from(code) };
+  const interpreter = [profile.executable, ...profile.args];
+  const runner = RUNNERS.get(profile.language);
+  if (runner) {
+    const script = [sourcePath, path, ...args];
+    return {
+      ...common,
+      argv: [...interpreter, `${layout.kit}/${runner}`, ...script],
+      script: takesScript(profile) ? script : [],
+      takesNotes: profile.language === "python",
+      source,
+      copy: { name, bytes: source.bytes, placed: "by the runtime" },
+    };
+  }
+
+  const copy = { name, bytes: source.bytes, placed: "by init" } as const;
+  if (profile.language !== "bash") {
+    // There is no parser for an operator's language.
+    return { ...common, argv: [...interpreter, sourcePath, ...args], source, copy: code.includes(name) ? copy : null };
+  }
+  const isNamed = namesOwnFile(code);
+  const startEnv = { FUMEHOOD_SOURCE: sourcePath, FUMEHOOD_PATH: path, FUMEHOOD_BASH_ENV: env.BASH_ENV ?? "" };
+  return {
+    ...common,
+    argv: [...interpreter, isNamed ? path : sourcePath, ...args],
+    env: { ...env, ...startEnv, BASH_ENV: `${layout.kit}/bash/start.sh` },
+    source,
+    copy: isNamed ? copy : null,
+  };
 }
 
 /**
@@ -91,31 +108,31 @@ function baseEnv(profile: Profile, layout: Layout): Record<string, string> {
   };
 }
 
-/** The fastest template whose run could not be told from a cold one, or null if there is none. */
+/** The template that is likely to be fastest, or null if the request sets what an interpreter reads at start-up. */
 function chooseTemplate({ code, env }: Request, profile: Profile, workspace: WorkspaceNames): string | null {
-  const { startUpEnv, needsFreshInterpreter, prestart, stack } = profile.traits;
+  const { startUpEnv, prestart, stack } = profile.traits;
   if (!profile.warm) return null;
   if (code === undefined || !takesScript(profile)) return "bare";
-
-  if (code.length > SCANNED_CHARACTERS) return null;
   const variables = Object.keys(env);
-  if (variables.some((name) => startUpEnv?.test(name)) || needsFreshInterpreter?.test(code)) return null;
+  if (variables.some((name) => startUpEnv?.test(name))) return null;
   if (prestart) return "started";
 
-  const names = [...workspace.names()];
-  if (names.some((name) => profile.traits.modules.has(moduleNameOf(name)))) return null;
-  if (!stack?.wantedBy.test(code)) return "bare";
-  const configuresStack =
-    [code, ...variables].some((text) => stack.startUpEnv.test(text)) ||
-    names.some((name) => name.endsWith("matplotlibrc"));
-  return configuresStack ? "bare" : "stack";
+  const text = code.slice(0, SCANNED_CHARACTERS);
+  if (!stack || [text, ...variables].some((words) => stack.nativeEnv.test(words))) return "bare";
+  return stack.wantedBy.test(text) || importsFromWorkspace(text, workspace) ? "stack" : "bare";
+}
+
+/** Such a module may import the data libraries in its turn. */
+function importsFromWorkspace(text: string, workspace: WorkspaceNames): boolean {
+  const words =
+    text
+      .match(/\b(import|from|run_path|exec).*/g)
+      ?.join(" ")
+      .match(/\w+/g) ?? [];
+  return words.some((word) => workspace.has(`${word}.py`) || workspace.has(word));
 }
 
 /** Whether a running interpreter can be handed the program. An operator's arguments only work on a new one. */
 function takesScript({ language, args, traits }: Profile): boolean {
   return args.length === 0 && (language === "python" || traits.prestart !== null);
-}
-
-function moduleNameOf(file: string): string {
-  return /^(\w+)(\/__init__)?(\.[^/]+)?\.(py|pyc|so)$/.exec(file)?.[1] ?? "";
 }

@@ -13,8 +13,8 @@ const programs = readFileSync(new URL("fixtures/programs.txt", import.meta.url),
     return { name, code: section.slice(section.indexOf("\n") + 1), options: JSON.parse(options) };
   });
 
-/** These could tell a running interpreter from a new one. */
-const mustRunCold = ["hash seed", "time zone", "optimisation", "shadowed module", "loaded modules", "node options"];
+/** These set what an interpreter reads at start-up. */
+const mustRunCold = ["hash seed", "time zone", "optimisation", "node options"];
 
 const [warm, cold] = await Promise.all([startService(), startService({ warm: false })]);
 const cache = makeDir();
@@ -71,7 +71,8 @@ test("there are at least 60 programs", () => expect(programs.length).toBeGreater
 
 describe("the plain interpreter, a cold sandbox and a warm one agree on", () => {
   test.each(programs)("$name", async ({ name, code, options }) => {
-    const request = { code, args: ["one", "two words"], stdin: "first\r\nsecond\n", inputs: [helper], ...options };
+    const { result, ...fields } = options;
+    const request = { code, args: ["one", "two words"], stdin: "first\r\nsecond\n", inputs: [helper], ...fields };
     const [plain, coldResult, warmResult] = await Promise.all([
       runPlain(request),
       cold.execute(request),
@@ -79,9 +80,9 @@ describe("the plain interpreter, a cold sandbox and a warm one agree on", () => 
     ]);
     expect(behaviourOf(coldResult)).toEqual(behaviourOf(plain));
     expect(behaviourOf(warmResult)).toEqual(behaviourOf(plain));
-    expect([warmResult.result, warmResult.exception].map(Boolean)).toEqual(
-      [coldResult.result, coldResult.exception].map(Boolean),
-    );
+    const notesOf = ({ result, exception }) => ({ result: result?.replace(/0x[\da-f]+/g, "0x") ?? null, exception });
+    expect(notesOf(warmResult)).toEqual(notesOf(coldResult));
+    if (result) expect(warmResult.result).toBe(result);
     expect(coldResult.isolation.warm).toBe(false);
     expect(warmResult.isolation.warm).toBe(warm.engine.state().warm.enabled && !mustRunCold.includes(name));
   });

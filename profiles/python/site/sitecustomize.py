@@ -1,5 +1,5 @@
 """Every Python in a sandbox imports this, so charts work in a program's subprocesses too."""
 
-from _fumehood import chart_hook
+from _fumehood import import_hook
 
-chart_hook.install()
+import_hook.install()

@@ -9,13 +9,10 @@ const pattern = z.string().transform((source) => new RegExp(source));
 
 /** The files in `profiles/`. Their extra fields say when a running interpreter may stand in for a new one. */
 const builtInSchema = profileDefinitionSchema.extend({
-  self_reference: pattern.optional(),
-  neighbours: z.array(z.string()).optional(),
   start_up_env: pattern.optional(),
-  needs_fresh_interpreter: pattern.optional(),
   prestart: z.string().optional(),
   stack: z
-    .object({ wanted_by: pattern, start_up_env: pattern, preload: z.record(z.string(), z.array(z.string())) })
+    .object({ wanted_by: pattern, native_env: pattern, preload: z.record(z.string(), z.array(z.string())) })
     .optional(),
 });
 

@@ -9,7 +9,6 @@ export interface Interpreter {
   executable: string;
   version: string | null;
   packages: Record<string, string>;
-  modules: string[];
   /** The host paths that it needs. */
   paths: string[];
 }
@@ -19,7 +18,6 @@ const descriptionSchema = z.object({
   version: z.string(),
   prefixes: z.array(z.string()),
   packages: z.record(z.string(), z.string()),
-  modules: z.array(z.string()),
   found: z.array(z.string()),
 });
 
@@ -28,9 +26,9 @@ export async function inspectInterpreter(command: string, language: string, kit:
   const found = findProgram(command);
   if (!found) throw new Error(`"${command}" is not an executable file, or is not on the PATH.`);
   if (language !== "python") return inspectOther(found);
-  const { executable, version, packages, modules, prefixes } = await inspectPython(found, { compile: kit });
+  const { executable, version, packages, prefixes } = await inspectPython(found, { compile: kit });
   const folders = prefixes.filter((prefix) => prefix !== "/").flatMap((prefix) => [prefix, realpathSync(prefix)]);
-  return { executable, version, packages, modules, paths: [...folders, ...linkChain(executable)] };
+  return { executable, version, packages, paths: [...folders, ...linkChain(executable)] };
 }
 
 /** Runs a Python to describe itself. It may also byte-compile a folder, and say which of some modules it has `found`. */
@@ -56,7 +54,7 @@ async function inspectOther(file: string): Promise<Interpreter> {
       ["conda-meta", "include/node", "INSTALL_RECEIPT.json"].some((mark) => existsSync(join(prefix, mark))),
     );
   const number = /\d+(\.\d+)+/.exec(version)?.[0] ?? null;
-  return { executable, version: number, packages: {}, modules: [], paths: [...prefixes, ...linkChain(executable)] };
+  return { executable, version: number, packages: {}, paths: [...prefixes, ...linkChain(executable)] };
 }
 
 async function askVersion(file: string): Promise<string> {

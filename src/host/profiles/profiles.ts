@@ -112,16 +112,12 @@ function resolveLimits(name: string, definition: Definition): { limits: Limits; 
   return { limits, ceilings };
 }
 
-function traitsOf(definition: Definition, { modules, packages }: Interpreter): Traits {
+function traitsOf(definition: Definition, { packages }: Interpreter): Traits {
   const { stack } = definition;
   const preload = Object.entries(stack?.preload ?? {}).flatMap(([name, imports]) => (name in packages ? imports : []));
   return {
-    selfReference: definition.self_reference ?? new RegExp(`${definition.file}`.replace(/\W/g, "\\$&")),
-    neighbours: definition.neighbours ?? [],
     startUpEnv: definition.start_up_env ?? null,
-    needsFreshInterpreter: definition.needs_fresh_interpreter ?? null,
     prestart: definition.prestart ?? null,
-    modules: new Set(modules),
-    stack: stack && preload.length > 0 ? { wantedBy: stack.wanted_by, startUpEnv: stack.start_up_env, preload } : null,
+    stack: stack && preload.length > 0 ? { wantedBy: stack.wanted_by, nativeEnv: stack.native_env, preload } : null,
   };
 }

@@ -22,17 +22,10 @@ export interface Profile {
 
 /** What decides how a program of this profile is started. */
 export interface Traits {
-  /** Matches a program that looks for files beside its own. */
-  selfReference: RegExp;
-  /** Names that the interpreter itself looks for beside the program. */
-  neighbours: string[];
   /** Matches variables that an interpreter reads when it starts. */
   startUpEnv: RegExp | null;
-  /** Matches a program that could see how its interpreter was started. */
-  needsFreshInterpreter: RegExp | null;
   /** A script of the kit with which the interpreter starts ahead of its job. */
   prestart: string | null;
-  /** Python's top-level modules. A file of the same name would shadow one. */
-  modules: ReadonlySet<string>;
-  stack: { wantedBy: RegExp; startUpEnv: RegExp; preload: string[] } | null;
+  /** The data libraries' template. `nativeEnv` matches variables that their compiled code reads when it is loaded. */
+  stack: { wantedBy: RegExp; nativeEnv: RegExp; preload: string[] } | null;
 }

@@ -4,24 +4,32 @@ import io
 import os
 import sys
 
-
-def load(modules: list[str]) -> None:
-    for name in modules:
-        __import__(name)
-    if "pandas" in modules and "matplotlib.pyplot" in modules:
-        # Both import much at first use, and the interpreter rewrites code that it has run a few times.
-        for _ in range(3):
-            _draw_a_report()
-        _close_fonts()
+from .handover import Handover
+from .recording import Recording
 
 
-def reseed() -> None:
+def load(modules: list[str]) -> Handover:
+    """Import them, and hide them until the program does."""
+    with Recording(user="matplotlib") as recording:
+        for name in modules:
+            __import__(name)
+        if "pandas" in modules and "matplotlib.pyplot" in modules:
+            # Both import much at first use, and the interpreter rewrites code that it has run a few times.
+            for _ in range(3):
+                _draw_a_report()
+            _forget_the_report()
+    handover = Handover(recording)
+    handover.hide(modules)
+    return handover
+
+
+def reseed(handover: Handover) -> None:
     """`random` reseeds itself after a fork. These do not, or only if the pid happens to change."""
-    if numpy_random := sys.modules.get("numpy.random"):
+    if numpy_random := handover.modules.get("numpy.random"):
         numpy_random.seed()
-    if ssl := sys.modules.get("_ssl"):
+    if ssl := handover.modules.get("_ssl"):
         ssl.RAND_add(os.urandom(32), 32.0)
-    if processes := sys.modules.get("multiprocessing.process"):
+    if processes := handover.modules.get("multiprocessing.process"):
         processes.current_process().authkey = os.urandom(32)
 
 
@@ -40,6 +48,8 @@ def _draw_a_report() -> None:
         pyplot.close("all")
 
 
-def _close_fonts() -> None:
+def _forget_the_report() -> None:
+    # pandas would go on using this matplotlib without importing it.
+    sys.modules["pandas.plotting._core"]._backends.clear()
     # An open font is a file offset that every fork would share.
     sys.modules["matplotlib.font_manager"]._get_font.cache_clear()

@@ -7,7 +7,7 @@ import builtins
 import os
 import sys
 
-from . import chart_hook, notes
+from . import import_hook, notes, own_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,17 +18,24 @@ _FUTURE_FLAGS = 0x1FE0000
 
 
 def run(script: list[str]) -> BaseException | None:
-    """Return what ended the program, if not its last line. Its traceback has been printed."""
+    """Take SOURCE PATH [ARG]... Return what ended the program, if not its last line. Its traceback has been printed."""
     pid = os.getpid()
-    path = script[0]
+    source, path = script[:2]
+    filename = source
     workspace = os.environ["FUMEHOOD_WORKSPACE"]
     namespace = _become_main(script, workspace)
     notes.open_notes()
     ending: BaseException | None = None
     try:
-        with open(path, "rb") as file:
-            source = file.read()
-        body, last = _compile(source, path)
+        with open(source, "rb") as file:
+            text = file.read()
+        tree = _parse(text, source)
+        if tree and own_file.is_named(tree, text):
+            own_file.place(path, text)
+            filename = path
+        else:
+            own_file.use_source(source)
+        body, last = _compile(tree, text, filename)
         exec(body, namespace)
         if last:
             value = eval(last, namespace)
@@ -40,9 +47,9 @@ def run(script: list[str]) -> BaseException | None:
     if ending is not None and not isinstance(ending, SystemExit):
         _print_uncaught(ending)
         if os.getpid() == pid:
-            notes.note_exception(ending, path)
+            notes.note_exception(ending, filename)
     if os.getpid() == pid:
-        chart_hook.finish()
+        import_hook.finish()
     return ending
 
 
@@ -56,17 +63,21 @@ def exit_normally(ending: BaseException | None) -> NoReturn:
 
 def rehearse() -> None:
     """Touch the pages that `run` needs."""
-    namespace = vars(_new_main(os.devnull))
+    namespace = vars(_new_main(os.devnull, os.devnull))
     with open(os.devnull, "rb") as file:
-        body, last = _compile(file.read() + b"n = 1\nprint(end=str(n)[1:])", os.devnull)
+        text = file.read() + b"n = 1\nprint(end=str(n)[1:])"
+    tree = _parse(text, os.devnull)
+    assert tree and not own_file.is_named(tree, text)
+    body, last = _compile(tree, text, os.devnull)
     exec(body, namespace)
     if last:
         eval(last, namespace)
 
 
-def _new_main(path: str) -> ModuleType:
+def _new_main(source: str, path: str) -> ModuleType:
     main = type(sys)("__main__")
-    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
+    # inspect and doctest ask the loader for the text when there is no file at the path.
+    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", source)
     if sys.version_info < (3, 14):
         main.__annotations__ = {}
     vars(main).update(__loader__=loader, __builtins__=builtins, __file__=path, __cached__=None)
@@ -74,30 +85,38 @@ def _new_main(path: str) -> ModuleType:
 
 
 def _become_main(script: list[str], workspace: str) -> dict[str, object]:
-    main = sys.modules["__main__"] = _new_main(script[0])
-    sys.argv = list(script)
+    main = sys.modules["__main__"] = _new_main(script[0], script[1])
+    sys.argv = script[1:]
     sys.path[0] = workspace
-    chart_hook.install()
-    chart_hook.capture_into(workspace)
+    import_hook.install()
+    import_hook.capture_into(workspace)
     return vars(main)
 
 
-def _compile(source: bytes, path: str) -> tuple[CodeType, CodeType | None]:
+def _parse(text: bytes, filename: str) -> _ast.Module | None:
+    """None if it nests too deeply for a tree."""
+    try:
+        tree = compile(text, filename, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    except RecursionError:
+        return None
+    assert isinstance(tree, _ast.Module)
+    return tree
+
+
+def _compile(tree: _ast.Module | None, text: bytes, filename: str) -> tuple[CodeType, CodeType | None]:
     """Split off a last line that is an expression. Both parts compile before either runs."""
     try:
-        tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-        assert isinstance(tree, _ast.Module)
-        last = tree.body[-1] if tree.body else None
-        if not isinstance(last, _ast.Expr):
-            return compile(tree, path, "exec", dont_inherit=True), None
+        last = tree.body[-1] if tree and tree.body else None
+        if tree is None or not isinstance(last, _ast.Expr):
+            return compile(tree or text, filename, "exec", dont_inherit=True), None
         tree.body.pop()
-        body = compile(tree, path, "exec", dont_inherit=True)
+        body = compile(tree, filename, "exec", dont_inherit=True)
         flags = body.co_flags & _FUTURE_FLAGS
-        return body, compile(_ast.Expression(last.value), path, "eval", flags, dont_inherit=True)
+        return body, compile(_ast.Expression(last.value), filename, "eval", flags, dont_inherit=True)
     except RecursionError:
         # The compiler takes deeper nesting from text than from a tree.
         pass
-    return compile(source, path, "exec", dont_inherit=True), None
+    return compile(text, filename, "exec", dont_inherit=True), None
 
 
 def _print_uncaught(error: BaseException) -> None:

@@ -6,36 +6,58 @@ import os
 import sys
 from io import TextIOWrapper
 
-from . import preload, runner, shutdown
+from . import runner
+from .notes import NOTES
+
+# What a new interpreter has when its program starts.
+_NEW_MODULES = frozenset(sys.modules) - {__name__}
+
+from . import preload, shutdown  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from .handover import Handover
+
 _base_env: set[str] = set()
+_handover: Handover
 
 
 def prepare(modules: list[str]) -> None:
+    global _handover
     # bubblewrap sets this to its own directory.
     os.environ["PWD"] = os.environ["FUMEHOOD_WORKSPACE"]
     _base_env.update(f"{name}={value}" for name, value in os.environ.items())
-    preload.load(modules)
+    # The template's own modules go on working, and a program that imports one of them gets its own.
+    for name in sys.modules.keys() - _NEW_MODULES:
+        del sys.modules[name]
+    _handover = preload.load(modules)
+    if not modules:
+        sys.meta_path.remove(_handover)
 
 
 def rehearse() -> None:
     """A fork copies each page that it first writes to. Doing so while it waits takes that off a request's path."""
     _take_over({"env": list(_base_env), "argv": sys.orig_argv})
     runner.rehearse()
+    if _handover.modules:
+        _handover.rehearse()
     shutdown.has_finalizers()
 
 
 def after_fork() -> None:
-    preload.reseed()
+    preload.reseed(_handover)
 
 
 def run(job: dict[str, list[str]]) -> NoReturn:
     """Call from the top level of the entry script, with the working directory and descriptors already set."""
     _take_over(job)
+    sys.path[0] = os.environ["FUMEHOOD_WORKSPACE"]
+    # numpy cannot be loaded twice in a process. Nothing of the program has run yet, so it can still have a new one.
+    if _handover.modules and not _handover.is_all_unchanged():
+        os.set_inheritable(NOTES, True)
+        os.execv(job["argv"][0], job["argv"])
     shutdown.exit_quickly(runner.run(job["script"]))
 
 

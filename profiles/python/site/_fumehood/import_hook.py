@@ -1,4 +1,4 @@
-"""Waits for matplotlib to be imported, and then adapts it. A program that draws nothing pays almost nothing."""
+"""Adapts matplotlib and multiprocessing when they are imported. A program that uses neither pays almost nothing."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
 
 class _Hook:
@@ -17,26 +18,44 @@ class _Hook:
     workspace: str | None = None
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in ("matplotlib.font_manager", "matplotlib.pyplot"):
+        if name not in ("matplotlib.font_manager", "matplotlib.pyplot", "multiprocessing.spawn"):
             return None
         spec: ModuleSpec | None = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path, target)
         if spec is None or spec.loader is None:
             return None
-        from . import figures, fonts
-
         execute = spec.loader.exec_module
 
         def execute_and_adapt(module: ModuleType) -> None:
-            if name == "matplotlib.pyplot":
+            if name == "multiprocessing.spawn":
+                execute(module)
+                _start_children_from_source(module)
+            elif name == "matplotlib.pyplot":
+                from . import figures
+
                 execute(module)
                 figures.adapt(module, lambda: self.workspace)
             else:
+                from . import fonts
+
                 fonts.link_cache()
                 execute(module)
                 fonts.add_fallback(module)
 
         spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
         return spec
+
+
+def _start_children_from_source(spawn: Any) -> None:
+    """A spawned child runs the program's file again, and there may be none at its path. See own_file.py."""
+    describe = spawn.get_preparation_data
+
+    def get_preparation_data(name: str) -> dict[str, object]:
+        data: dict[str, object] = describe(name)
+        if "init_main_from_path" in data and (source := sys.modules.get("_fumehood.source")):
+            data["init_main_from_path"] = source.__file__
+        return data
+
+    spawn.get_preparation_data = get_preparation_data
 
 
 _hook = _Hook()
