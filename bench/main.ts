@@ -1,4 +1,4 @@
-/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload]]`. Linux only. */
+/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload] [sessions]]`. Linux only. */
 
 import { availableParallelism, cpus, release } from "node:os";
 import { join } from "node:path";
@@ -9,9 +9,10 @@ import { type Service, startService } from "../conformance/service.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import { measureFootprint } from "./footprint.js";
 import { measureOverload } from "./overload.js";
+import { measureSessions } from "./sessions.js";
 import { measureLatency, measureThroughput } from "./speed.js";
 
-const parts = ["footprint", "latency", "throughput", "overload"];
+const parts = ["footprint", "latency", "throughput", "overload", "sessions"];
 const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
 const unknown = positionals.find((part) => !parts.includes(part));
 if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
@@ -51,6 +52,7 @@ await withDir(
         if (wanted("latency")) await measureLatency(machine, urls, scale);
       }),
     );
+    if (wanted("sessions")) await withService(true, ({ url }) => measureSessions(url, scale));
     if (wanted("overload")) await withService(true, (service) => measureOverload(service, scale));
   },
   { unsafeCleanup: true },
