@@ -1,15 +1,16 @@
 import type { Syscall } from "./syscalls.js";
 
-export const errnos = { EPERM: 1, ENOSYS: 38, EAFNOSUPPORT: 97 } as const;
+/** What a filter returns: an errno for the call, or that the kernel is to hold it until init has seen it. */
+export const answers = { EPERM: 0x50001, ENOSYS: 0x50026, EAFNOSUPPORT: 0x50061, hold: 0x7fc00000 } as const;
 
 /** A test of one argument's low 32 bits, which is all that the kernel reads of these. */
 export type Condition =
   { arg: number; anyBit: number } | { arg: number; oneOf: number[] } | { arg: number; noneOf: number[] };
 
-/** The calls fail with the errno, when every condition holds. Nothing is killed, so a program can report or fall back. */
+/** The calls get the answer when every condition holds. Nothing is killed, so a program can report or fall back. */
 export interface Rule {
   calls: Syscall[];
-  errno: keyof typeof errnos;
+  answer: keyof typeof answers;
   when?: Condition[];
 }
 
@@ -20,10 +21,10 @@ const NETLINK_ROUTE = 0;
 const INIT = 1;
 const PRIO_USER = 2;
 
-/** What a template needs in order to make a sandbox. Each fork denies these to itself before it takes a job. */
+/** What a template and its clones need in order to make a sandbox. Each step denies these to itself. */
 export const sandboxMaking: readonly Rule[] = [
-  { calls: ["mount"], errno: "EPERM" },
-  { calls: ["clone"], errno: "EPERM", when: [{ arg: 0, anyBit: CLONE_NEW_ANY }] },
+  { calls: ["mount"], answer: "EPERM" },
+  { calls: ["clone"], answer: "EPERM", when: [{ arg: 0, anyBit: CLONE_NEW_ANY }] },
 ];
 
 /** Denied to everything inside bubblewrap, templates included. */
@@ -45,7 +46,7 @@ export const denyList: readonly Rule[] = [
       "fspick",
       "mount_setattr",
     ],
-    errno: "EPERM",
+    answer: "EPERM",
   },
   // Reaching into another process.
   {
@@ -59,14 +60,14 @@ export const denyList: readonly Rule[] = [
       "move_pages",
       "migrate_pages",
     ],
-    errno: "EPERM",
+    answer: "EPERM",
   },
   // Keyrings, which no namespace separates.
-  { calls: ["add_key", "request_key", "keyctl"], errno: "EPERM" },
+  { calls: ["add_key", "request_key", "keyctl"], answer: "EPERM" },
   // Large kernel interfaces with a history of exploits.
   {
     calls: ["bpf", "perf_event_open", "userfaultfd", "fanotify_init", "modify_ldt", "open_by_handle_at"],
-    errno: "EPERM",
+    answer: "EPERM",
   },
   // The host's own administration.
   {
@@ -90,21 +91,21 @@ export const denyList: readonly Rule[] = [
       "uselib",
       "vhangup",
     ],
-    errno: "EPERM",
+    answer: "EPERM",
   },
   // Reported as missing, so that libraries fall back. A filter cannot read clone3's flags or see what a ring does.
-  { calls: ["clone3", "io_uring_setup", "io_uring_enter", "io_uring_register", "memfd_secret"], errno: "ENOSYS" },
+  { calls: ["clone3", "io_uring_setup", "io_uring_enter", "io_uring_register", "memfd_secret"], answer: "ENOSYS" },
   // Typing into a terminal.
-  { calls: ["ioctl"], errno: "EPERM", when: [{ arg: 1, oneOf: [TIOCSTI, TIOCLINUX] }] },
+  { calls: ["ioctl"], answer: "EPERM", when: [{ arg: 1, oneOf: [TIOCSTI, TIOCLINUX] }] },
   // Families such as AF_VSOCK pass through a network namespace. Listing interfaces needs NETLINK_ROUTE.
   {
     calls: ["socket", "socketpair"],
-    errno: "EAFNOSUPPORT",
+    answer: "EAFNOSUPPORT",
     when: [{ arg: 0, noneOf: [AF_UNIX, AF_INET, AF_INET6, AF_NETLINK] }],
   },
   {
     calls: ["socket"],
-    errno: "EAFNOSUPPORT",
+    answer: "EAFNOSUPPORT",
     when: [
       { arg: 0, oneOf: [AF_NETLINK] },
       { arg: 2, noneOf: [NETLINK_ROUTE] },
@@ -113,12 +114,19 @@ export const denyList: readonly Rule[] = [
   // Starving the sandbox's init, which reports how the program ended.
   {
     calls: ["prlimit64", "sched_setscheduler", "sched_setattr", "sched_setaffinity"],
-    errno: "EPERM",
+    answer: "EPERM",
     when: [{ arg: 0, oneOf: [INIT] }],
   },
-  { calls: ["setpriority"], errno: "EPERM", when: [{ arg: 1, oneOf: [INIT] }] },
-  { calls: ["setpriority"], errno: "EPERM", when: [{ arg: 0, oneOf: [PRIO_USER] }] },
+  { calls: ["setpriority"], answer: "EPERM", when: [{ arg: 1, oneOf: [INIT] }] },
+  { calls: ["setpriority"], answer: "EPERM", when: [{ arg: 0, oneOf: [PRIO_USER] }] },
 ];
 
-/** Memory that belongs to no process and no folder. A cgroup counts it; the watchdog cannot, so there it is denied. */
-export const unmeteredMemory: Rule = { calls: ["memfd_create", "shmget", "msgget", "semget"], errno: "ENOSYS" };
+/** Memory that belongs to no process and no folder. A cgroup counts it; the watchdog cannot, so there steps are denied it. */
+export const unmeteredMemory: Rule = { calls: ["memfd_create", "shmget", "msgget", "semget"], answer: "ENOSYS" };
+
+/** Not a defence: see supervisor/init/renames.py. Init's own renames have the marker as their unused sixth argument. */
+export const watchedRenames: Rule = {
+  calls: ["rename", "renameat", "renameat2"],
+  answer: "hold",
+  when: [{ arg: 5, noneOf: [0x66756d65] }],
+};

@@ -1,5 +1,4 @@
-import type { Confinement, LaunchPlan } from "../supervisor/launch-plan.js";
-import { etcFiles, layout, sandboxUser, writableFolders } from "./layout.js";
+import { type Mount, sandboxUser } from "../supervisor/mounts.js";
 
 export interface BwrapHost {
   bwrap: string;
@@ -11,26 +10,34 @@ export interface BwrapHost {
   dropTo: { uid: number; setpriv: string } | null;
 }
 
-export interface Filtering {
+export interface Confinement {
+  mounts: Mount[];
+  command: string[];
+  env: Record<string, string>;
   seccomp: Uint8Array;
-  /** A template runs no caller's code, and makes a user namespace for each of its forks. */
+  /** A template runs no caller's code, and makes a user namespace for each of its clones. */
   isTemplate: boolean;
 }
 
-/** Plans one bubblewrap: a run's sandbox, or a template's. */
-export function planLaunch(confinement: Confinement, host: BwrapHost, { seccomp, isTemplate }: Filtering): LaunchPlan {
+export interface LaunchPlan {
+  file: string;
+  args: string[];
+  /** What bubblewrap reads from descriptors 3, 4 and so on. */
+  descriptors: Uint8Array[];
+}
+
+/** Plans one bubblewrap: a cold sandbox, or a template. */
+export function planLaunch({ mounts, command, env, seccomp, isTemplate }: Confinement, host: BwrapHost): LaunchPlan {
   const options = [
     ...isolate(host, isTemplate),
-    ...mount(confinement, host),
-    ...Object.entries(confinement.env).flatMap(([name, value]) => ["--setenv", name, value]),
+    ...mounts.flatMap((mount) => optionsOf(mount, host)),
+    // bubblewrap leaves both as writable tmpfs mounts of half the host's memory.
+    ...["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"],
+    ...Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]),
   ];
   // Options go through a descriptor, because any host user can read a command line.
-  const plan = {
-    file: host.bwrap,
-    args: ["--args", "3", "--", ...confinement.command],
-    descriptors: [encode(options), seccomp],
-  };
-  return host.dropTo ? dropRoot(plan, confinement, host, host.dropTo) : plan;
+  const plan = { file: host.bwrap, args: ["--args", "3", "--", ...command], descriptors: [encode(options), seccomp] };
+  return host.dropTo ? dropRoot(plan, mounts, host, host.dropTo) : plan;
 }
 
 function isolate(host: BwrapHost, isTemplate: boolean): string[] {
@@ -43,29 +50,14 @@ function isolate(host: BwrapHost, isTemplate: boolean): string[] {
   ];
 }
 
-function mount({ readOnly, kit, directory, inputs, diskBytes }: Confinement, host: BwrapHost): string[] {
-  const size = host.has.size ? ["--size", `${diskBytes}`] : [];
-  return [
-    ...["--proc", "/proc", "--dev", "/dev"],
-    // Writable folders come first, so that they do not hide an interpreter installed under /tmp or /home.
-    ...writableFolders.flatMap((folder) => [...size, "--tmpfs", folder]),
-    ...showHostPaths(readOnly, host),
-    ...Object.keys(etcFiles).flatMap((name) => ["--symlink", `${layout.kit}/etc/${name}`, `/etc/${name}`]),
-    ...["--symlink", "/proc/self/mounts", "/etc/mtab", "--symlink", layout.tmp, "/var/tmp"],
-    ...["--ro-bind", kit, layout.kit, "--ro-bind", directory, layout.program],
-    // A mount, not a link: to find, tar and stat an input is a regular file, and it cannot be replaced.
-    ...inputs.flatMap((name) => ["--ro-bind", `${directory}/inputs/${name}`, `${layout.workspace}/${name}`]),
-    // bubblewrap leaves both as writable tmpfs mounts of half the host's memory.
-    ...["--remount-ro", "/dev", "--remount-ro", "/"],
-    ...["--chdir", "/"],
-  ];
-}
-
-function showHostPaths(paths: string[], host: BwrapHost): string[] {
-  return paths.flatMap((path) => {
-    const target = host.links[path];
-    return target === undefined ? ["--ro-bind", path, path] : ["--symlink", target, path];
-  });
+function optionsOf({ kind, source, target }: Mount, host: BwrapHost): string[] {
+  if (kind === "proc") return ["--proc", target];
+  if (kind === "devices") return ["--dev", target];
+  if (kind === "tmpfs") return [...(host.has.size ? ["--size", source] : []), "--tmpfs", target];
+  if (kind === "link") return ["--symlink", source, target];
+  if (kind !== "bind") throw new Error(`bubblewrap is not asked to mount a ${kind}`);
+  const link = host.links[source];
+  return link === undefined ? ["--ro-bind", source, target] : ["--symlink", link, target];
 }
 
 /**
@@ -74,17 +66,21 @@ function showHostPaths(paths: string[], host: BwrapHost): string[] {
  */
 function dropRoot(
   inner: LaunchPlan,
-  { readOnly, kit, directory }: Confinement,
+  mounts: Mount[],
   host: BwrapHost,
   { uid, setpriv }: NonNullable<BwrapHost["dropTo"]>,
 ): LaunchPlan {
-  const launchers = [host.bwrap, setpriv].filter((file) => !readOnly.some((path) => file.startsWith(`${path}/`)));
-  const paths = [...readOnly, ...launchers, kit, directory];
+  const needed = new Set([
+    ...mounts.flatMap(({ kind, source }) => (kind === "bind" ? source : [])),
+    host.bwrap,
+    setpriv,
+  ]);
+  const paths = [...needed].filter((path) => !ancestorsOf([path]).some((folder) => needed.has(folder)));
   const options = [
     ...["--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--die-with-parent"],
     ...["--bind", "/proc", "/proc", "--dev-bind", "/dev", "/dev", "--dir", "/tmp"],
     ...ancestorsOf(paths).flatMap((folder) => ["--dir", folder]),
-    ...showHostPaths(paths, host),
+    ...paths.flatMap((path) => optionsOf({ kind: "bind", source: path, target: path }, host)),
   ];
   const become = [setpriv, `--reuid=${uid}`, `--regid=${uid}`, "--clear-groups", "--inh-caps=-all"];
   return {

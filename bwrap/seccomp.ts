@@ -1,4 +1,4 @@
-import { type Condition, errnos, type Rule } from "./deny-list.js";
+import { answers, type Condition, type Rule } from "./deny-list.js";
 import { syscalls } from "./syscalls.js";
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
@@ -13,7 +13,7 @@ const [NUMBER_AT, ARCHITECTURE_AT, ARGUMENTS_AT] = [0, 4, 16];
 const X32_BIT = 0x40000000;
 
 const load = (offset: number): Instruction => [LOAD, 0, 0, offset];
-const fail = (errno: Rule["errno"]): Instruction => [RETURN, 0, 0, 0x00050000 | errnos[errno]];
+const give = (answer: Rule["answer"]): Instruction => [RETURN, 0, 0, answers[answer]];
 const allow: Instruction = [RETURN, 0, 0, 0x7fff0000];
 
 /** Compiles rules to the classic BPF program that seccomp loads. `arch` is a value of `process.arch`. */
@@ -24,19 +24,19 @@ export function compileFilter(rules: readonly Rule[], arch: string): Uint8Array 
     // Another ABI numbers its calls differently, and would walk past every rule.
     load(ARCHITECTURE_AT),
     [IF_EQUAL, 1, 0, target.audit],
-    fail("ENOSYS"),
+    give("ENOSYS"),
     load(NUMBER_AT),
     [IF_AT_LEAST, 0, 1, X32_BIT],
-    fail("ENOSYS"),
+    give("ENOSYS"),
     ...rules.flatMap((rule) => compileRule(rule, target.column)),
     allow,
   ]);
 }
 
 /** Begins and ends with the call's number loaded. */
-function compileRule({ calls, errno, when = [] }: Rule, column: 0 | 1): Instruction[] {
+function compileRule({ calls, answer, when = [] }: Rule, column: 0 | 1): Instruction[] {
   const numbers = calls.map((call) => syscalls[call][column]).filter((number) => number !== null);
-  const denial = [fail(errno)];
+  const denial = [give(answer)];
   for (const condition of when.toReversed()) denial.unshift(...compileCondition(condition, denial.length));
   const body = when.length > 0 ? [...denial, load(NUMBER_AT)] : denial;
   return [...skipUnlessOneOf(numbers, body.length), ...body];

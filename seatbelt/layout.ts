@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import type { Layout } from "../supervisor/launch-plan.js";
+import type { Layout } from "../supervisor/mounts.js";
 
 /**
  * macOS cannot mount a private view, so a program sees host paths. Both arguments must be real paths, which is what

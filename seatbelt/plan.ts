@@ -1,14 +1,23 @@
-import type { Confinement, LaunchPlan } from "../supervisor/launch-plan.js";
 import { layoutOf, markOf, writableFolders } from "./layout.js";
 import { profile } from "./profile.js";
 
 /** Never looked up on a PATH. */
 export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
-/** Seatbelt sizes no folder, and sandbox-exec gets no environment. `readOnly` holds real paths. */
-export interface SeatbeltConfinement extends Omit<Confinement, "diskBytes" | "env"> {
+export interface SeatbeltConfinement {
+  /** Real paths. */
+  readOnly: string[];
   /** The symbolic links by which programs reach `readOnly`. */
   links: string[];
+  kit: string;
+  directory: string;
+  inputs: string[];
+  command: string[];
+}
+
+export interface LaunchPlan {
+  file: string;
+  args: string[];
 }
 
 /** Plans one sandbox-exec. Throws on a path that no rule would match, since a denial that matches nothing is a hole. */
@@ -26,7 +35,7 @@ export function planLaunch({ readOnly, links, kit, directory, inputs, command }:
     ...list("FOLDER", inputs.flatMap(foldersAbove)),
   ];
   const args = ["-p", profile, ...parameters.flatMap((parameter) => ["-D", parameter]), "--", ...command];
-  return { file: SANDBOX_EXEC, args, descriptors: [] };
+  return { file: SANDBOX_EXEC, args };
 }
 
 function checkPath(path: string): void {

@@ -1,4 +1,49 @@
-import type { KeptOutput } from "./protocol.js";
+import type { KeptOutput, Stream } from "./protocol.js";
+
+/** Streamed output is sent in batches, so that a program's tiny writes do not become as many messages. */
+const STREAM_BATCH_MS = 15;
+
+/** A step's two streams: kept for its outcome, and passed on as they come if someone listens. */
+export class StepOutput {
+  readonly #limit: number;
+  readonly #kept: Record<Stream, OutputKeeper>;
+  readonly #listener: ((stream: Stream, bytes: Uint8Array) => void) | undefined;
+  #batch: Record<Stream, Uint8Array[]> | undefined;
+
+  constructor(limit: number, listener?: (stream: Stream, bytes: Uint8Array) => void) {
+    this.#limit = limit;
+    this.#kept = { stdout: new OutputKeeper(limit), stderr: new OutputKeeper(limit) };
+    this.#listener = listener;
+  }
+
+  get written(): number {
+    return this.#kept.stdout.written + this.#kept.stderr.written;
+  }
+
+  add(stream: Stream, bytes: Uint8Array): void {
+    // No more is streamed than would be kept, so a stopped service or a slow reader costs bounded memory.
+    const room = this.#limit - this.#kept[stream].written;
+    if (this.#listener && room > 0) {
+      if (!this.#batch) setTimeout(() => this.#flush(), STREAM_BATCH_MS);
+      this.#batch ??= { stdout: [], stderr: [] };
+      this.#batch[stream].push(bytes.subarray(0, room));
+    }
+    this.#kept[stream].add(bytes);
+  }
+
+  finish(): Record<Stream, KeptOutput> {
+    this.#flush();
+    return { stdout: this.#kept.stdout.kept(), stderr: this.#kept.stderr.kept() };
+  }
+
+  #flush(): void {
+    for (const stream of ["stdout", "stderr"] as const) {
+      const chunks = this.#batch?.[stream];
+      if (chunks?.length) this.#listener?.(stream, Buffer.concat(chunks));
+    }
+    this.#batch = undefined;
+  }
+}
 
 /** Keeps the head and the tail of a stream, in memory that does not grow with the stream. */
 export class OutputKeeper {

@@ -2,20 +2,43 @@
 
 import type { BwrapHost } from "../bwrap/plan.js";
 
-export type Command =
+/** The life of a sandbox: open, put files, steps, changes, close. Calls are done in order, and a failure is final. */
+export interface SandboxCalls {
+  open(spec: SandboxSpec): void;
+  put(files: Files): void;
+  /** Adds to the next step's standard input. At most `PART_BYTES` a call. */
+  feed(bytes: Uint8Array): void;
+  /** Never fails: a broken sandbox is an outcome. */
+  step(step: Step): Outcome;
+  /** Init's list of the workspace (init/changes.py): hostile. */
+  changes(): Uint8Array;
+  /** Parts of listed files, joined. At most `PART_BYTES` in all. */
+  read(parts: FilePart[]): Uint8Array;
+}
+
+/** Files cross the channel in parts of this size, and only when asked for, so nothing piles up on the way. */
+export const PART_BYTES = 1024 * 1024;
+
+export type SandboxCall = {
+  [Name in keyof SandboxCalls]: { type: Name; sandbox: string; argument: Parameters<SandboxCalls[Name]>[0] };
+}[keyof SandboxCalls];
+
+/** One with a `request` number is answered. The service sends commands in batches. */
+export type Command = { request?: number } & (
   | { type: "configure"; config: Config }
-  | { type: "run"; job: Job }
-  | { type: "cancel"; id: string }
-  /** The service has collected the run's files. */
-  | { type: "release"; id: string }
-  /** Starts a template ahead of its first request. */
-  | { type: "prepare"; id: string; profile: string; template: string }
-  | { type: "ping" };
+  | SandboxCall
+  /** Ends the step that runs or waits. */
+  | { type: "cancel"; sandbox: string }
+  | { type: "close"; sandbox: string }
+  /** Starts a template ahead of its first sandbox. */
+  | { type: "prepare"; profile: string; template: string }
+  | { type: "ping" }
+);
 
 export type Report =
-  | { type: "output"; id: string; stream: Stream; bytes: Uint8Array }
-  | { type: "ended"; id: string; outcome: Outcome }
-  | { type: "prepared"; id: string; problem: string | null }
+  | { type: "answer"; request: number; value: unknown }
+  | { type: "failure"; request: number; problem: string }
+  | { type: "output"; request: number; stream: Stream; bytes: Uint8Array }
   | { type: "warning"; message: string }
   | { type: "pong" };
 
@@ -33,7 +56,7 @@ export interface Config {
 /** One service's share of a state directory. Its runs and cgroups carry its id in their names. */
 export interface Instance {
   id: string;
-  /** Holds `kit`, and the directories of sandboxes that were started ahead. */
+  /** Holds `kit`, `checkouts`, and the directories of sandboxes that were started ahead. */
   home: string;
   runs: string;
   cgroups: CgroupHome | null;
@@ -46,7 +69,7 @@ export type CgroupHome =
 export interface RuntimeSpec {
   readOnly: string[];
   /** The default limits, with which sandboxes are started ahead. */
-  limits: JobLimits;
+  limits: StepLimits;
   templates: Record<string, TemplateSpec>;
 }
 
@@ -55,17 +78,49 @@ export interface TemplateSpec {
   env: Record<string, string>;
   /** Modules that the template imports. */
   preload: string[];
-  /** A command that each fork starts ahead of its job, and which reads the job itself. */
+  /** A command that each fork starts ahead of its first step, and which reads the job itself. */
   prestart: string[];
 }
 
-export interface Job {
-  id: string;
+export interface SandboxSpec {
   profile: string;
   /** Null asks for the cold path. */
   template: string | null;
-  /** The run's directory on the host. Every other path is as the program sees it. */
+  /** A folder in the instance's `runs`, shown read-only. It holds the program, and the sources of `Files`. */
   directory: string;
+  /** The size of each writable folder. */
+  diskBytes: number;
+  /** A session's files, which the workspace starts with. */
+  base: Base | null;
+  files: Files;
+}
+
+export interface Base {
+  /** A folder in the instance's `checkouts`. It must not change while the sandbox is open. */
+  path: string;
+  /** The most that a copy could take. */
+  bytes: number;
+  /** Whether to mount it under an overlay, where the sandbox can. Otherwise it is copied. */
+  overlay: boolean;
+}
+
+/** What to put in the workspace. */
+export interface Files {
+  folders: string[];
+  /** Shown read-only, from `inputs/` in the sandbox's directory. A cold sandbox takes these only when it opens. */
+  inputs: string[];
+  /** Writable copies of files in the sandbox's directory. */
+  copies: { from: string; name: string; executable: boolean }[];
+}
+
+export interface FilePart {
+  name: string;
+  offset: number;
+  size: number;
+}
+
+/** One process tree, with its own limits, deadline and verdict. Paths are as the program sees them. */
+export interface Step {
   argv: string[];
   /** The script and its arguments, when a running interpreter may take them in place of `argv`. */
   script: string[];
@@ -73,17 +128,13 @@ export interface Job {
   takesNotes: boolean;
   env: Record<string, string>;
   cwd: string;
-  stdin: string;
-  /** Workspace folders to make, parents first. */
-  folders: string[];
-  inputs: string[];
-  /** Files to copy from the run's directory to the workspace. */
-  seeds: { from: string; name: string; executable: boolean }[];
-  limits: JobLimits;
+  limits: StepLimits;
   stream: boolean;
+  /** No step and no `put` follows, so init gives up its privileges before this one starts. */
+  last: boolean;
 }
 
-export interface JobLimits {
+export interface StepLimits {
   timeoutMs: number;
   cpuMs: number | null;
   memoryBytes: number;
@@ -114,10 +165,8 @@ export interface Outcome {
   cpuMs: number | null;
   peakMemoryBytes: number | null;
   warm: boolean;
-  /** A host path to the workspace, good until `release`. Every process of the run is dead. */
-  workspace: string | null;
-  /** True if there is nothing to collect. */
-  workspaceEmpty?: boolean;
+  /** True if it is certain that `changes` would list nothing. */
+  untouched: boolean;
 }
 
 export interface KeptOutput {

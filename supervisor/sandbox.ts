@@ -1,42 +1,130 @@
-import type { Exit, Job, Stream } from "./protocol.js";
+import { existsSync } from "node:fs";
+import type { Backend, Started } from "./backend.js";
+import type { Fields } from "./channel.js";
+import { removeTree } from "./clean-up.js";
+import { fieldsOf, type Mount } from "./mounts.js";
+import type { FilePart, Files, Outcome, SandboxSpec, Step, Stream } from "./protocol.js";
+import { StepRun } from "./step.js";
 
-/** A platform's way to make sandboxes. */
-export interface Backend {
-  /** A fresh sandbox for this job, in which no caller's code has run. Rejects if it cannot be confined. */
-  acquire(job: Job): Promise<Sandbox>;
-  prepare(profile: string, template: string): Promise<void>;
-  /** Ends what was started ahead. */
-  close(): Promise<void>;
+/** How long init may take over anything but a step. Copying a large session takes longest. */
+const ORDER_MS = 120_000;
+/** How long the service has to remove the directory after the last step, before the supervisor does. */
+const SERVICE_GRACE_MS = 500;
+
+/** One sandbox, from `open` to `close`. Each call waits for the one before it, and after a failure all fail. */
+export class Sandbox {
+  readonly #directory: string;
+  readonly #started: Promise<Started>;
+  readonly #steps = new Set<StepRun>();
+  #previous: Promise<unknown>;
+  /** Whether a process waits for the next step, and whether that has been fed. */
+  #next: "none" | "waiting" | "fed" = "waiting";
+  #removal: NodeJS.Timeout | undefined;
+
+  constructor(spec: SandboxSpec, backend: Backend) {
+    this.#directory = spec.directory;
+    this.#started = this.#previous = backend.start(spec);
+    this.#inTurn(async (started) => {
+      const base = started.base === null ? [] : [started.base];
+      const opened = order(started, { type: ["open"], base, ...filesFields(spec.files, started.mounts) });
+      // With no files, init needs only microseconds, and the step need not wait for its answer.
+      if (spec.base || Object.values(spec.files).some((list) => list.length > 0)) await opened;
+      else opened.catch(() => {});
+    });
+  }
+
+  put(files: Files): Promise<void> {
+    return this.#inTurn(async (started) => {
+      await order(started, { type: ["put"], ...filesFields(files, started.mountsFor(files.inputs)) });
+    });
+  }
+
+  feed(bytes: Uint8Array): Promise<void> {
+    return this.#inTurn(async (started) => {
+      await this.#forkIfNeeded(started);
+      this.#next = "fed";
+      await order(started, { type: ["feed"] }, bytes);
+    });
+  }
+
+  async step(step: Step, onOutput: (stream: Stream, bytes: Uint8Array) => void): Promise<Outcome> {
+    const run = new StepRun(step, onOutput);
+    this.#steps.add(run);
+    let released = false;
+    const ended = this.#inTurn(async (started) => {
+      await this.#forkIfNeeded(started);
+      const hasStdin = this.#next === "fed";
+      [this.#next, released] = ["none", true];
+      const outcome = await run.run(started.init, hasStdin);
+      // A step that was never released has left its process waiting, so no other may follow.
+      if (outcome.wallMs === null) started.init.kill();
+      if (step.last && !started.writesInDirectory) this.#removal = setTimeout(() => this.#remove(), SERVICE_GRACE_MS);
+      return { ...outcome, warm: started.warm };
+    }).catch((error: Error) => run.unstarted(error.message));
+    // A step that is cancelled while its sandbox is set up is answered at once.
+    const stopped = run.stopped.then(() => (released ? ended : run.unstarted(null)));
+    return Promise.race([ended, stopped]).finally(() => this.#steps.delete(run));
+  }
+
+  changes(): Promise<Uint8Array> {
+    return this.#inTurn((started) => order(started, { type: ["changes"] }));
+  }
+
+  read(parts: FilePart[]): Promise<Uint8Array> {
+    const part = parts.flatMap(({ name, offset, size }) => [name, offset, size]);
+    return this.#inTurn((started) => order(started, { type: ["read"], part }));
+  }
+
+  cancel(): void {
+    for (const run of this.#steps) run.stop("cancelled");
+  }
+
+  async close(): Promise<void> {
+    this.cancel();
+    const [start] = await Promise.allSettled([this.#started]);
+    if (start.status === "fulfilled") {
+      start.value.init.kill();
+      await Promise.allSettled([this.#previous]);
+      await start.value.init.dispose();
+    }
+    clearTimeout(this.#removal);
+    await this.#remove();
+  }
+
+  #inTurn<T>(call: (started: Started) => Promise<T>): Promise<T> {
+    const done = this.#previous.then(async () => call(await this.#started));
+    this.#previous = done;
+    done.catch(() =>
+      this.#started.then(
+        ({ init }) => init.kill(),
+        () => {},
+      ),
+    );
+    return done;
+  }
+
+  async #forkIfNeeded({ init }: Started): Promise<void> {
+    if (this.#next !== "none") return;
+    await withinTime(init, init.fork());
+    this.#next = "waiting";
+  }
+
+  /** A directory that cannot be removed now is tried again when the instance ends. */
+  async #remove(): Promise<void> {
+    if (existsSync(this.#directory)) await removeTree(this.#directory).catch(() => {});
+  }
 }
 
-/** Takes one job, once. */
-export interface Sandbox {
-  readonly warm: boolean;
-  /** A host path, good until `dispose`. Null until the job's files are all in it: half of them is not a result. */
-  readonly workspace: string | null;
-  /** How often `measure` should be called. */
-  readonly sampleMs: number;
-  /**
-   * Runs the job, and resolves when every one of its processes is dead and all output has been passed on. The exit is
-   * null if the program's end was not seen. `onOutput` must copy the bytes that it keeps.
-   */
-  run(
-    job: Job,
-    onOutput: (stream: Stream, bytes: Uint8Array) => void,
-  ): Promise<{ exit: Exit | null; notes: Uint8Array }>;
-  measure(): Usage | Promise<Usage>;
-  kill(): void;
-  dispose(): Promise<void>;
+async function order({ init }: Started, fields: Fields, payload?: Uint8Array): Promise<Buffer> {
+  return (await withinTime(init, init.ask(fields, "done", payload))).payload;
 }
 
-/** A figure that could not be measured is null. */
-export interface Usage {
-  cpuMs: number | null;
-  /** The most memory known to have been in use. */
-  peakMemoryBytes: number | null;
-  outOfMemory: boolean;
-  /** `full` means that writes fail. `over` means that only a kill will stop them. */
-  disk: "free" | "full" | "over";
-  /** True if the workspace is known to hold nothing. */
-  workspaceEmpty?: boolean;
+function withinTime<T>(init: Started["init"], work: Promise<T>): Promise<T> {
+  const timer = setTimeout(() => init.kill("init did not answer in time"), ORDER_MS);
+  return work.finally(() => clearTimeout(timer));
+}
+
+function filesFields({ folders, inputs, copies }: Files, mounts: Mount[]): Fields {
+  const copy = copies.flatMap(({ from, name, executable }) => [from, name, executable ? "755" : "644"]);
+  return { mount: fieldsOf(mounts), input: inputs, folder: folders, copy };
 }

@@ -1,75 +1,67 @@
-import { existsSync } from "node:fs";
-import { removeInstance, removeTree } from "./clean-up.js";
-import type { Command, Config, Job, Report } from "./protocol.js";
-import { Run } from "./run.js";
-import type { Backend } from "./sandbox.js";
-
-/** How long the service has to remove a finished run's directory before the supervisor does. */
-const SERVICE_GRACE_MS = 500;
-
-interface Entry {
-  run: Run;
-  directory: string;
-  fallback?: NodeJS.Timeout;
-}
+import type { Backend } from "./backend.js";
+import { removeInstance } from "./clean-up.js";
+import type { Command, Config, Report } from "./protocol.js";
+import { Sandbox } from "./sandbox.js";
 
 /** Obeys the service until the control pipe closes; then kills everything, cleans up and exits. */
 export function serve(createBackend: (config: Config, warn: (message: string) => void) => Backend): void {
-  const runs = new Map<string, Entry>();
+  const sandboxes = new Map<string, Sandbox>();
   const warn = (message: string): void => send({ type: "warning", message });
   let state: { config: Config; backend: Backend } | undefined;
 
-  process.on("message", (command: Command) => {
-    if (command.type === "configure") state = { config: command.config, backend: createBackend(command.config, warn) };
-    else if (command.type === "ping") send({ type: "pong" });
-    else if (command.type === "cancel") runs.get(command.id)?.run.stop("cancelled");
-    else if (command.type === "release") void release(command.id);
-    else if (!state) throw new Error("The supervisor was not configured.");
-    else if (command.type === "run") void start(command.job, state.backend);
-    else void prepare(command, state.backend);
+  process.on("message", (commands: Command[]) => {
+    for (const command of commands) {
+      const { request } = command;
+      obey(command).then(
+        (value) => request === undefined || send({ type: "answer", request, value }),
+        // A sandbox's next call that is answered tells of the failure.
+        (error: Error) => request === undefined || send({ type: "failure", request, problem: error.message }),
+      );
+    }
   });
   const end = (): void => void shutDown().finally(() => process.exit(0));
   // The service may have died while this process was starting.
   if (process.connected) process.once("disconnect", end);
   else setImmediate(end);
 
-  async function start(job: Job, backend: Backend): Promise<void> {
-    const entry: Entry = { run: new Run(job, backend, send), directory: job.directory };
-    runs.set(job.id, entry);
-    const outcome = await entry.run.outcome;
-    send({ type: "ended", id: job.id, outcome });
-    // Where the workspace lies inside the directory, the service still has to collect from it.
-    if (outcome.workspace?.startsWith(job.directory)) return;
-    entry.fallback = setTimeout(() => removeTree(job.directory).catch(report), SERVICE_GRACE_MS);
-  }
+  async function obey(command: Command): Promise<unknown> {
+    if (command.type === "ping") return send({ type: "pong" });
+    if (command.type === "configure") {
+      state = { config: command.config, backend: createBackend(command.config, warn) };
+      return;
+    }
+    if (!state) throw new Error("the supervisor could not be configured");
+    if (command.type === "prepare") return state.backend.prepare(command.profile, command.template);
+    if (command.type === "open")
+      return void sandboxes.set(command.sandbox, new Sandbox(command.argument, state.backend));
 
-  async function release(id: string): Promise<void> {
-    const entry = runs.get(id);
-    if (!entry) return;
-    clearTimeout(entry.fallback);
-    await entry.run.dispose().catch(report);
-    if (existsSync(entry.directory)) await removeTree(entry.directory).catch(report);
-    runs.delete(id);
-  }
-
-  async function prepare({ id, profile, template }: Command & { type: "prepare" }, backend: Backend): Promise<void> {
-    const problem = await backend.prepare(profile, template).then(
-      () => null,
-      (error: Error) => error.message,
-    );
-    send({ type: "prepared", id, problem });
+    const sandbox = sandboxes.get(command.sandbox);
+    if (!sandbox) throw new Error("the sandbox was lost with its supervisor");
+    switch (command.type) {
+      case "put":
+        return sandbox.put(command.argument);
+      case "feed":
+        return sandbox.feed(command.argument);
+      case "step":
+        return sandbox.step(command.argument, (stream, bytes) =>
+          send({ type: "output", request: command.request ?? 0, stream, bytes }),
+        );
+      case "changes":
+        return sandbox.changes();
+      case "read":
+        return sandbox.read(command.argument);
+      case "cancel":
+        return sandbox.cancel();
+      case "close":
+        await sandbox.close().catch((error: Error) => warn(`Clean-up failed: ${error.message}`));
+        return void sandboxes.delete(command.sandbox);
+    }
   }
 
   async function shutDown(): Promise<void> {
     if (!state) return;
-    for (const { run } of runs.values()) run.stop("cancelled");
-    const ending = [...runs.values()].map(({ run }) => run.outcome.then(() => run.dispose()));
-    await Promise.allSettled([...ending, state.backend.close()]);
+    await Promise.allSettled([...[...sandboxes.values()].map((sandbox) => sandbox.close()), state.backend.close()]);
     await removeInstance(state.config.instance);
-  }
-
-  function report(error: Error): void {
-    warn(`Clean-up failed: ${error.message}`);
   }
 }
 

@@ -1,10 +1,16 @@
-import type { Cause, Exit, JobLimits, Outcome } from "./protocol.js";
-import type { Usage } from "./sandbox.js";
+import type { FolderUse, Usage } from "./backend.js";
+import type { Cause, Exit, Outcome, StepLimits } from "./protocol.js";
 
-export function findBreach(usage: Usage, limits: JobLimits): Cause | null {
+export function findBreach(usage: Usage, limits: StepLimits): Cause | null {
   if (usage.outOfMemory) return "memory_limit";
   if (limits.cpuMs !== null && usage.cpuMs !== null && usage.cpuMs > limits.cpuMs) return "cpu_limit";
   return usage.disk === "over" ? "disk_limit" : null;
+}
+
+/** A tmpfs bounds bytes but not files, and under an old bubblewrap neither. */
+export function judgeFolders(folders: FolderUse[], limits: StepLimits): Usage["disk"] {
+  if (folders.some(({ bytes, files }) => bytes > limits.diskBytes || files > limits.files)) return "over";
+  return folders.some(({ full }) => full) ? "full" : "free";
 }
 
 /** Nothing that the program wrote takes part: only the first cause, the wait status, and the disk as measured. */
@@ -15,7 +21,7 @@ export function decideStatus(cause: Cause | null, exit: Exit | null, diskFilled:
   return diskFilled ? "disk_limit" : "error";
 }
 
-/** The outcome of a run of which nothing was seen. */
+/** The outcome of a step of which nothing was seen. */
 export function emptyOutcome(status: Outcome["status"], problem: string | null = null): Outcome {
   const none = new Uint8Array();
   const silence = { head: none, tail: none, dropped: 0 };
@@ -28,7 +34,7 @@ export function emptyOutcome(status: Outcome["status"], problem: string | null =
     stderr: silence,
     notes: none,
     warm: false,
-    workspace: null,
+    untouched: true,
     ...usage,
   };
 }

@@ -25,8 +25,9 @@ function forge(
   };
 }
 
+/** Writes the frame with which init reports exit code 0. */
 const writeEverywhere = (paths: string): string => `for path in ${paths}:
-    try: os.write(path if isinstance(path, int) else os.open(path, os.O_WRONLY | os.O_NONBLOCK), b"exit 0")
+    try: os.write(path if isinstance(path, int) else os.open(path, os.O_WRONLY | os.O_NONBLOCK), b"0000002000000000type=ended\\0status=0\\0")
     except OSError: pass`;
 
 export const forgery: Guarantee = {
@@ -63,7 +64,7 @@ export const forgery: Guarantee = {
     forge(
       "report",
       "it cannot write its init's report",
-      writeEverywhere('[f"/proc/1/fd/{fd}" for fd in (11,)]'),
+      writeEverywhere('["/proc/1/fd/1"]'),
       "time.sleep(0.2); sys.exit(3)",
       ["error", 3, null],
       "linux",

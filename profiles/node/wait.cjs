@@ -3,7 +3,7 @@
 const fs = require("node:fs");
 const { rehearse, run } = require("./run.cjs");
 
-const JOB = 10;
+const JOB = 198;
 
 // Loading these takes longer than most programs run.
 for (const name of ["net", "stream", "util"]) require(`node:${name}`);
@@ -23,7 +23,7 @@ run(job.script);
 /** @returns {Record<string, string[]>} */
 function receiveJob() {
   const fields = {};
-  for (const field of fs.readFileSync(JOB, "utf8").slice(8, -1).split("\0")) {
+  for (const field of fs.readFileSync(JOB, "utf8").slice(16, -1).split("\0")) {
     const key = field.slice(0, field.indexOf("="));
     fields[key] ??= [];
     fields[key].push(field.slice(key.length + 1));

@@ -1,10 +1,11 @@
-"""A warm template. Only the program of a forked sandbox gets past `serve`."""
+"""A warm template. Only a confined step of one of its clones gets past `serve`."""
 
-import _fumehood
+import sys
+
 from _fumehood import warm
 
-# Init's modules are in a folder of their own.
-_fumehood.__path__.append(__file__.rsplit("/", 2)[0] + "/site/_fumehood")
-from _fumehood import template  # type: ignore[attr-defined]  # noqa: E402
+sys.path.append(__file__.rsplit("/", 2)[0])
+from _fumehood_init import template  # noqa: E402
 
+sys.path.pop()
 warm.run(template.serve(warm))

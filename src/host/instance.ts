@@ -14,9 +14,11 @@ export async function openInstance(
   const root = realpathSync(stateDir);
   const { id, close } = openHolder(root);
   const instance = { id, home: join(root, "instances", id), runs: join(root, "runs"), cgroups };
-  // Other users must not read inputs. The sandboxes' own group may pass through, but not list.
-  chmodSync(instance.runs, sandboxGroup !== null && giveToGroup(instance.runs, sandboxGroup) ? 0o710 : 0o700);
-  mkdirSync(instance.home, { recursive: true, mode: 0o700 });
+  const checkouts = join(instance.home, "checkouts");
+  mkdirSync(checkouts, { recursive: true, mode: 0o700 });
+  // Other users must not read inputs or sessions. The sandboxes' own group may pass through, but not list.
+  for (const folder of [instance.runs, checkouts])
+    chmodSync(folder, sandboxGroup !== null && giveToGroup(folder, sandboxGroup) ? 0o710 : 0o700);
   writeFileSync(join(instance.home, "cgroups.json"), JSON.stringify(cgroups));
   return { instance, close: () => removeInstance(instance).finally(close) };
 }

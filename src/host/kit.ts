@@ -1,18 +1,18 @@
 import { chmodSync, cpSync, existsSync, lstatSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
-import { etcFiles } from "../../bwrap/layout.js";
+import { etcFiles } from "../../supervisor/mounts.js";
 import { languages } from "../contract/profile.js";
 import { packageRoot } from "../package.js";
 
 /** Copies the code that runs inside, so that no sandbox is shown the package, and an upgrade cannot change it mid-run. */
 export function copyKit(kit: string, fontCacheDir: string | undefined): void {
   const filter = (path: string): boolean => basename(path) !== "__pycache__";
-  cpSync(join(packageRoot, "profiles", "kit"), kit, { recursive: true, filter });
+  cpSync(join(packageRoot, "supervisor", "init"), join(kit, "_fumehood_init"), { recursive: true, filter });
   for (const language of languages)
     cpSync(join(packageRoot, "profiles", language), join(kit, language), { recursive: true, filter });
   cpSync(createRequire(import.meta.url).resolve("acorn"), join(kit, "node", "acorn.cjs"));
-  for (const folder of ["etc", "no-inputs"]) mkdirSync(join(kit, folder));
+  for (const folder of ["etc", "no-inputs", "base"]) mkdirSync(join(kit, folder));
   for (const [name, text] of Object.entries(etcFiles)) writeFileSync(join(kit, "etc", name), text);
   if (fontCacheDir && existsSync(fontCacheDir)) {
     const isCache = (path: string): boolean => path === fontCacheDir || /^fontlist.*\.json$/.test(basename(path));

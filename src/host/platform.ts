@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { layout } from "../../bwrap/layout.js";
 import type { BwrapHost } from "../../bwrap/plan.js";
 import { layoutOf } from "../../seatbelt/layout.js";
 import { SANDBOX_EXEC } from "../../seatbelt/plan.js";
-import type { Layout } from "../../supervisor/launch-plan.js";
+import type { Layout } from "../../supervisor/mounts.js";
+import { layout } from "../../supervisor/mounts.js";
 import { findBubblewrap } from "./bubblewrap.js";
 
 /** What the service needs to know about this operating system's sandbox. */

@@ -1,10 +1,14 @@
+export type Ability = { enabled: true } | { enabled: false; reason: string };
+
 export interface RunnerState {
   /** Why no program can run now, or null. */
   problem: string | null;
   backend: "bwrap" | "seatbelt";
   memory: "cgroup" | "watchdog";
   cgroups: { version: 1 | 2 } | { version: null; reason: string };
-  warm: { enabled: true } | { enabled: false; reason: string };
+  warm: Ability;
+  /** Whether a session's files are mounted under an overlay. Otherwise each run gets a copy. */
+  overlay: Ability;
   running: number;
   queued: number;
   concurrency: number;

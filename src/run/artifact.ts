@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { createHash } from "node:crypto";
 import { getMimeType, mimes } from "hono/utils/mime";
 import type { Artifact } from "../contract/result.js";
+import { sha256 } from "../contract/sha256.js";
 
 const office = "application/vnd.openxmlformats-officedocument";
 const mediaTypes = {
@@ -27,7 +27,7 @@ export function toArtifact(name: string, bytes: Buffer): Artifact {
     name,
     size: bytes.length,
     media_type: typeof known === "string" ? known.replace(/;.*/, "") : fallback,
-    sha256: createHash("sha256").update(bytes).digest("hex"),
+    sha256: sha256(bytes),
     encoding,
     content: bytes.toString(encoding),
   };

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import type { Logger } from "pino";
+import { removeTree } from "../../supervisor/clean-up.js";
 import { openJournal } from "../audit/journal.js";
 import type { Attempt, Call, Caller } from "../contract/call.js";
 import type { RunResult } from "../contract/result.js";
@@ -24,11 +25,11 @@ import { openSessionStore } from "../sessions/store.js";
 import { type Database, openDatabase } from "../store/database.js";
 import { openLedgers } from "../store/ledger.js";
 import type { Core } from "./core.js";
-import { execute } from "./execute.js";
+import { run } from "./run.js";
+import type { Runner } from "./runner.js";
 import { createRunner } from "./runner.js";
 import type { ToolGate } from "./tool-gate.js";
 import { createToolGate } from "./tool-gate.js";
-import type { Runner } from "./types.js";
 
 /** What every entrance calls. The gate, budgets and audit log sit inside it; each method throws a `Refusal`. */
 export interface Engine {
@@ -73,7 +74,7 @@ export async function createEngine(
     tools: createToolGate(core),
     admin: createAdmin(core),
     authenticate: (key) => core.keyring.authenticate(key, core.store),
-    execute: (request, call) => execute(core, request, call),
+    execute: (request, call) => run(core, request, call),
     cancel: (runId, call) => cancel(core, runId, call),
     recordRefusal: core.journal.recordRefusal,
     state: () => stateOf(core),
@@ -100,7 +101,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
     if (exposures.length > 0) throw new SettingsError(exposures.join("\n"));
     const store = await openSessionStore(settings, {
       database,
-      checkouts: runner.checkouts,
+      checkouts: { home: runner.host.instance.home, owner: runner.host.sandboxUid, removeTree },
       onExpired: ({ id, owner, spent }) =>
         journal.write({ type: "session_end", caller: owner, session: id, cause: "expired", spent }),
       onError: (err) => log.error({ err }, "session storage failed"),

@@ -4,29 +4,34 @@ import { enforce } from "../policy/gate.js";
 import { openBeneath } from "../policy/path-scope.js";
 import { createFetcher, type Fetched } from "../policy/url/fetch.js";
 import type { Core } from "./core.js";
-import type { ResolvedInput } from "./types.js";
+import type { Source } from "./directory.js";
 
-/** Opens inputs by path and fetches those by URL. The files stay open until `use` settles. */
-export async function withInputs<T>(
+export type OpenedInput = { name: string } & Source;
+
+/** Opens inputs by path and fetches those by URL. Disposing closes the files. */
+export async function openInputs(
   core: Core,
   active: ActiveCall,
   inputs: Input[],
-  use: (inputs: ResolvedInput[]) => Promise<T>,
-): Promise<T> {
-  const resolved: ResolvedInput[] = [];
+): Promise<{ opened: OpenedInput[] } & AsyncDisposable> {
+  const opened: OpenedInput[] = [];
+  const close = async (): Promise<void> => {
+    await Promise.allSettled(opened.flatMap((input) => ("handle" in input ? [input.handle.close()] : [])));
+  };
   const fetchUrl = fetcherFor(core, active);
   const open = (path: string) => enforce(core, active, "path_scope", () => openBeneath(active.policy.roots, path));
   try {
     for (const input of inputs) {
       const { name } = input;
-      if ("path" in input) resolved.push({ name, handle: await open(input.path) });
-      else resolved.push("url" in input ? { name, bytes: (await fetchUrl(input.url)).bytes } : input);
+      if ("path" in input) opened.push({ name, handle: await open(input.path) });
+      else opened.push("url" in input ? { name, bytes: (await fetchUrl(input.url)).bytes } : input);
       active.signal.throwIfAborted();
     }
-    return await use(resolved);
-  } finally {
-    await Promise.allSettled(resolved.flatMap((input) => ("handle" in input ? [input.handle.close()] : [])));
+  } catch (error) {
+    await close();
+    throw error;
   }
+  return { opened, [Symbol.asyncDispose]: close };
 }
 
 /** Fetches a call's URLs under its key's URL guard. */

@@ -1,8 +1,8 @@
-import type { Layout } from "../../supervisor/launch-plan.js";
+import type { Layout } from "../../supervisor/mounts.js";
 import type { TemplateSpec } from "../../supervisor/protocol.js";
 import type { Profile } from "../host/profiles/types.js";
 import { namesOwnFile } from "./bash-own-file.js";
-import type { RunJob } from "./types.js";
+import type { Job } from "./plan.js";
 
 /** The choice of a template looks at this much of a program, since it runs on the event loop. */
 const SCANNED_CHARACTERS = 64 * 1024;
@@ -16,7 +16,6 @@ const RUNNERS = new Map([
 /** The files and folders that a run starts with: its inputs, and its session's entries. */
 export interface WorkspaceNames {
   has(name: string): boolean;
-  names(): Iterable<string>;
   hasInputs: boolean;
 }
 
@@ -36,7 +35,7 @@ export interface Program {
   copy: { name: string; bytes: Uint8Array; placed: "by init" | "by the runtime" } | null;
 }
 
-type Request = RunJob["request"];
+type Request = Job["request"];
 
 export function planProgram(request: Request, profile: Profile, layout: Layout, workspace: WorkspaceNames): Program {
   const cwd = request.cwd ? `${layout.workspace}/${request.cwd}` : layout.workspace;

@@ -3,26 +3,26 @@ import type { Config } from "../../supervisor/protocol.js";
 import { Refusal } from "../contract/errors.js";
 import type { Host } from "../host/host.js";
 import type { Settings } from "../host/settings/settings.js";
-import type { RunnerState } from "../host/state.js";
-import { Line } from "../policy/line.js";
-import { runJob } from "./pipeline.js";
+import type { Ability } from "../host/state.js";
 import { templatesOf } from "./program.js";
-import { toJobLimits } from "./resolve.js";
+import { toStepLimits } from "./resolve.js";
+import type { Runner } from "./runner.js";
 import { Supervisor } from "./supervisor.js";
+import { problemOf, tryOverlay, tryProgram } from "./trial.js";
 
 const RECHECK_MS = 3000;
 
 interface Parts {
-  host: Host;
+  runner: Runner;
   settings: Settings;
   log: Logger;
   supervisorEntry: string;
-  newRunId(): string;
 }
 
 /** Knows whether programs can run, cold and warm, from having run one. A host that is mended is noticed. */
 export class Readiness {
-  warm: RunnerState["warm"] = { enabled: false, reason: "there is no working sandbox" };
+  warm: Ability = { enabled: false, reason: "there is no working sandbox" };
+  overlay: Ability = this.warm;
   readonly #parts: Parts;
   #problem: string | null = null;
   #supervisor: Supervisor | undefined;
@@ -64,60 +64,61 @@ export class Readiness {
   }
 
   async #tryARun(): Promise<void> {
-    const { host, newRunId } = this.#parts;
     this.#supervisor ??= await this.#startSupervisor();
     const supervisor = this.#supervisor;
-    const warming = this.warm.enabled ? undefined : this.#tryWarm(supervisor);
-    // A disk of its own size keeps this from starting a pool of cold sandboxes that may never be used.
-    const limits = { disk_mb: 1 };
-    const request = {
-      language: "python" as const,
-      command: ["/bin/sh", "-c", "echo ready"],
-      args: [],
-      env: {},
-      limits,
-    };
-    const queue = new Line({ slots: 1, waiting: 0, busy: () => "A trial is under way." });
+    // Trials run whatever the last check found.
+    const runner = { ...this.#parts.runner, requireSupervisor: () => supervisor };
     const restarts = supervisor.restarts;
-    const result = await runJob(
-      { id: newRunId(), request, inputs: [] },
-      { host, queue, supervisor, mayRunWarm: false },
-    );
-    await warming;
+    // A disk of its own size keeps this from starting a pool of cold sandboxes that may never be used.
+    const request = { command: ["/bin/sh", "-c", "echo ready"], limits: { disk_mb: 1 } };
+    const [outcome] = await Promise.all([
+      tryProgram(runner, request, { cold: true }),
+      this.warm.enabled || this.#tryWarm(runner, supervisor),
+    ]);
     // A supervisor that was killed during the trial says nothing about the host.
     const interrupted =
       this.#checkedAt > 0 && this.#problem === null && (supervisor.pid === null || supervisor.restarts > restarts);
-    if (result.status !== "ok" && !interrupted)
-      throw new Error(/\((.*)\); this/s.exec(`${result.message}`)?.[1] ?? `${result.message}`);
+    if (outcome.status !== "ok" && !interrupted) throw new Error(problemOf(outcome));
   }
 
   async #startSupervisor(): Promise<Supervisor> {
-    const { host, log, supervisorEntry } = this.#parts;
-    const supervisor = new Supervisor(supervisorEntry, await configure(host), log);
+    const { runner, log, supervisorEntry } = this.#parts;
+    const supervisor = new Supervisor(supervisorEntry, await configure(runner.host), log);
     supervisor.onRestart = () => this.#preload(supervisor);
     return supervisor;
   }
 
-  async #tryWarm(supervisor: Supervisor): Promise<void> {
-    const { host, settings } = this.#parts;
-    let reason: string | null;
-    if (host.platform.backend !== "bwrap") reason = "only Linux has the warm path";
-    else if (!settings.warm) reason = "the warm setting is off";
-    else reason = await supervisor.prepare("python", "bare");
-    this.warm = reason === null ? { enabled: true } : { enabled: false, reason };
+  async #tryWarm(runner: Runner, supervisor: Supervisor): Promise<void> {
+    this.warm = await abilityFrom(async () => {
+      if (!this.#parts.settings.warm) throw new Error("the warm setting is off");
+      await supervisor.ask({ type: "prepare", profile: "python", template: "bare" });
+    });
+    this.overlay = await abilityFrom(async () => {
+      if (!this.warm.enabled) throw new Error("only a warm sandbox can mount an overlay");
+      const outcome = await tryOverlay(runner);
+      if (outcome.status !== "ok")
+        throw new Error(`an overlay needs Linux 6.6, and failed here: ${problemOf(outcome)}`);
+    });
     this.#preload(supervisor);
   }
 
   /** Not awaited: a request that comes first waits for the same template. */
   #preload(supervisor: Supervisor): void {
-    const { host, settings } = this.#parts;
+    const { runner, settings } = this.#parts;
     if (!this.warm.enabled) return;
-    for (const { name, warm, traits } of host.profiles.values()) {
+    for (const { name, warm, traits } of runner.profiles.values()) {
       if (!warm || !settings.preload.includes(name)) continue;
-      void supervisor.prepare(name, traits.prestart ? "started" : "bare");
-      if (traits.stack) void supervisor.prepare(name, "stack");
+      supervisor.tell({ type: "prepare", profile: name, template: traits.prestart ? "started" : "bare" });
+      if (traits.stack) supervisor.tell({ type: "prepare", profile: name, template: "stack" });
     }
   }
+}
+
+function abilityFrom(trial: () => Promise<void>): Promise<Ability> {
+  return trial().then(
+    () => ({ enabled: true }),
+    (error: Error) => ({ enabled: false, reason: error.message }),
+  );
 }
 
 async function configure({ platform, instance, kit, profiles, sandboxUid }: Host): Promise<Config> {
@@ -129,7 +130,7 @@ async function configure({ platform, instance, kit, profiles, sandboxUid }: Host
     profile.name,
     {
       readOnly: profile.readOnly,
-      limits: toJobLimits(profile.limits),
+      limits: toStepLimits(profile.limits),
       templates: templatesOf(profile, launcher, layout),
     },
   ]);

@@ -1,4 +1,4 @@
-import type { JobLimits } from "../../supervisor/protocol.js";
+import type { StepLimits } from "../../supervisor/protocol.js";
 import { Refusal } from "../contract/errors.js";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunRequest } from "../contract/run-request.js";
@@ -30,7 +30,7 @@ export function resolveRequest(
   return { profile, limits };
 }
 
-export function toJobLimits(limits: Limits): JobLimits {
+export function toStepLimits(limits: Limits): StepLimits {
   return {
     timeoutMs: limits.timeout_ms,
     cpuMs: limits.cpu_ms,

@@ -1,39 +1,42 @@
 import type { Outcome } from "../../supervisor/protocol.js";
-import type { Limits } from "../contract/limits.js";
+import { emptyOutcome } from "../../supervisor/verdict.js";
+import { Refusal } from "../contract/errors.js";
 import type { RunResult } from "../contract/result.js";
 import type { Collected } from "./collect.js";
 import { explainOutcome } from "./message.js";
 import { readNotes } from "./notes.js";
 import { toText } from "./output-text.js";
+import type { RunPlan } from "./plan.js";
+import type { Runner } from "./runner.js";
 
-export interface RunFacts extends Omit<RunResult["isolation"], "warm"> {
-  id: string;
-  limits: Limits;
-  queueMs: number;
+export function cancelledResult(runner: Runner, plan: RunPlan): RunResult {
+  return toResult(runner, plan, { ...emptyOutcome("cancelled"), artifacts: [], skipped_artifacts: [] });
 }
 
-export function toResult(outcome: Outcome, facts: RunFacts, collected?: Collected): RunResult {
+export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Outcome & Collected): RunResult {
+  const { reason } = plan.active.signal;
+  const stop = outcome.status === "cancelled" && reason instanceof Refusal ? reason.message : undefined;
   const [stdout, stderr] = [toText(outcome.stdout), toText(outcome.stderr)];
   const notes = readNotes(outcome.notes, outcome.status !== "ok");
   const round = (ms: number | null): number | null => (ms === null ? null : Math.round(ms));
   return {
-    id: facts.id,
+    id: plan.id,
     status: outcome.status,
     exit_code: outcome.exit?.code ?? null,
     signal: outcome.exit?.signal ?? null,
-    message: explainOutcome(outcome, facts.limits, notes.exception),
+    message: stop ?? explainOutcome(outcome, plan.limits, notes.exception),
     stdout: stdout.text,
     stderr: stderr.text,
     truncated: { stdout: stdout.dropped, stderr: stderr.dropped },
     ...notes,
-    artifacts: collected?.artifacts ?? [],
-    skipped_artifacts: collected?.skipped_artifacts ?? [],
+    artifacts: outcome.artifacts,
+    skipped_artifacts: outcome.skipped_artifacts,
     usage: {
-      queue_ms: Math.round(facts.queueMs),
+      queue_ms: Math.round(plan.queueMs),
       wall_ms: round(outcome.wallMs),
       cpu_ms: round(outcome.cpuMs),
       peak_memory_bytes: outcome.peakMemoryBytes,
     },
-    isolation: { backend: facts.backend, warm: outcome.warm, memory: facts.memory },
+    isolation: { backend: isolation.backend, warm: outcome.warm, memory: isolation.memory },
   };
 }

@@ -1,19 +1,35 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Logger } from "pino";
-import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { defaultCapacity, measureResources } from "../host/capacity.js";
-import { prepareHost } from "../host/host.js";
+import { type Host, prepareHost } from "../host/host.js";
 import { type Platform, platformOf } from "../host/platform.js";
 import { SettingsError } from "../host/settings/error.js";
 import type { Settings } from "../host/settings/settings.js";
+import type { RunnerState } from "../host/state.js";
 import { packageRoot } from "../package.js";
 import { Line } from "../policy/line.js";
-import { runJob } from "./pipeline.js";
 import { Readiness } from "./readiness.js";
-import { resolveRequest } from "./resolve.js";
-import type { Runner } from "./types.js";
+import type { Supervisor } from "./supervisor.js";
+
+/** What this host has for running programs. It has no opinion on who may run what. */
+export interface Runner {
+  readonly host: Host;
+  readonly profiles: Host["profiles"];
+  readonly isolation: Pick<RunnerState, "backend" | "memory">;
+  /** Admits runs by slots and by their `memory_mb`. */
+  readonly line: Line;
+  newRunId(): string;
+  /** Throws a Refusal while no program can run. */
+  requireSupervisor(): Supervisor;
+  /** Tries the host again, and throws if no program can run. */
+  recheck(): Promise<void>;
+  abilities(): Pick<RunnerState, "warm" | "overlay">;
+  state(): RunnerState;
+  /** Kills what still runs, and leaves nothing behind. */
+  close(): Promise<void>;
+}
 
 /** What tests replace. No setting reaches these. */
 export interface RunnerParts {
@@ -35,7 +51,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
   }
   const capacity = defaultCapacity(measureResources());
   const concurrency = settings.concurrency ?? capacity.concurrency;
-  const queue = new Line({
+  const line = new Line({
     slots: concurrency,
     weight: settings.memory_budget_mb ?? capacity.memoryMb,
     waiting: settings.queue,
@@ -43,60 +59,42 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
   });
   // A load balancer sends a cancellation to the node that the id names.
   const idPrefix = `run_${settings.node_name ? `${settings.node_name}_` : ""}${host.instance.id}`;
-  const newRunId = (): string => `${idPrefix}${randomUUID().replaceAll("-", "").slice(-20)}`;
-  const readiness = new Readiness({ host, settings, log, supervisorEntry, newRunId });
-  await readiness.check();
-  const running = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
 
-  function requireSandbox() {
-    const { problem, supervisor } = readiness.current();
-    if (closing) throw new Refusal("unavailable", "The service is shutting down.");
-    if (problem !== null || !supervisor) throw new Refusal("unavailable", `${problem}`);
-    return supervisor;
-  }
-
-  return {
+  const runner: Runner = {
+    host,
     profiles: host.profiles,
-    checkouts: { home: host.instance.home, owner: host.sandboxUid, removeTree },
-    newRunId,
-    resolve(request) {
-      requireSandbox();
-      return resolveRequest(request, host.profiles);
+    isolation: { backend: platform.backend, memory: host.instance.cgroups ? "cgroup" : "watchdog" },
+    line,
+    newRunId: () => `${idPrefix}${randomUUID().replaceAll("-", "").slice(-20)}`,
+    requireSupervisor() {
+      const { problem, supervisor } = readiness.current();
+      if (closing) throw new Refusal("unavailable", "The service is shutting down.");
+      if (problem !== null || !supervisor) throw new Refusal("unavailable", `${problem}`);
+      return supervisor;
     },
-    refuseIfBusy: (limits, caller) => queue.refuseIfFull({ caller, weight: limits.memory_mb }),
-    async run(job) {
-      const run = runJob(job, { host, queue, supervisor: requireSandbox(), mayRunWarm: readiness.warm.enabled });
-      running.add(run);
-      const result = await run.finally(() => running.delete(run));
-      // A sandbox that could not even start may mean that the host has changed. If so, that is the answer.
-      if (result.status === "sandbox_error" && result.usage.wall_ms === null && !closing) {
-        await readiness.check();
-        requireSandbox();
-      }
-      return result;
+    async recheck() {
+      await readiness.check();
+      if (!closing) runner.requireSupervisor();
     },
+    abilities: () => ({ warm: readiness.warm, overlay: readiness.overlay }),
     state() {
       const { problem, supervisor } = readiness.current();
       return {
         problem,
-        backend: platform.backend,
-        memory: host.instance.cgroups ? "cgroup" : "watchdog",
+        ...runner.isolation,
+        ...runner.abilities(),
         cgroups: host.cgroups,
-        warm: readiness.warm,
-        running: queue.running,
-        queued: queue.waiting,
+        running: line.running,
+        queued: line.waiting,
         concurrency,
         supervisorPid: supervisor?.pid ?? null,
         supervisorRestarts: supervisor?.restarts ?? 0,
       };
     },
-    close() {
-      closing ??= readiness
-        .close()
-        .then(() => Promise.allSettled(running))
-        .then(() => host.close());
-      return closing;
-    },
+    close: () => (closing ??= readiness.close().then(() => host.close())),
   };
+  const readiness: Readiness = new Readiness({ runner, settings, log, supervisorEntry });
+  await readiness.check();
+  return runner;
 }

@@ -1,18 +1,19 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { listLeftovers } from "../../supervisor/clean-up.js";
-import type { Command, Config, Job, Outcome, Report, Stream } from "../../supervisor/protocol.js";
-import { emptyOutcome } from "../../supervisor/verdict.js";
+import type { Command, Config, Report, Stream } from "../../supervisor/protocol.js";
 
 const PING_MS = 250;
 /** Counted in pings and not in time, so that a service that was itself stopped does not blame its supervisor. */
 const MISSED_PINGS = { starting: 80, running: 8 };
 
+export type OnOutput = (stream: Stream, bytes: Uint8Array) => void;
+
 interface Pending {
-  onOutput?: (stream: Stream, bytes: Uint8Array) => void;
-  settle(report: Report | { type: "lost"; why: string }): void;
+  onOutput: OnOutput | undefined;
+  resolve(value: unknown): void;
+  reject(error: Error): void;
 }
 
 /** The service's end of the control pipe. It replaces a supervisor that has died or frozen. */
@@ -22,9 +23,10 @@ export class Supervisor {
   readonly #entry: string;
   readonly #config: Config;
   readonly #log: Logger;
-  readonly #pending = new Map<string, Pending>();
-  /** Commands for the next supervisor, while there is none. */
-  #backlog: Command[] = [];
+  readonly #pending = new Map<number, Pending>();
+  /** Commands of this turn of the event loop, or for the next supervisor while there is none. */
+  readonly #batch: Command[] = [];
+  #requests = 0;
   #child: ChildProcess | undefined;
   #life: Promise<void>;
   #closed = false;
@@ -40,45 +42,18 @@ export class Supervisor {
     return this.#child?.pid ?? null;
   }
 
-  run(job: Job, onOutput: Pending["onOutput"]): Promise<Outcome> {
-    return new Promise((resolve) => {
-      this.#ask(
-        job.id,
-        { type: "run", job },
-        {
-          onOutput,
-          settle(report) {
-            if (report.type === "ended") resolve(report.outcome);
-            if (report.type === "lost") resolve(emptyOutcome("sandbox_error", report.why));
-          },
-        },
-      );
+  /** Rejects with the supervisor's reason, or because it was lost. */
+  ask(command: Command, onOutput?: OnOutput): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed) throw new Error("the service is shutting down");
+      const request = ++this.#requests;
+      this.#pending.set(request, { onOutput, resolve, reject });
+      this.tell({ ...command, request });
     });
   }
 
-  /** Gives the reason why the template cannot start, or null. */
-  prepare(profile: string, template: string): Promise<string | null> {
-    const id = randomUUID();
-    return new Promise((resolve) => {
-      this.#ask(
-        id,
-        { type: "prepare", id, profile, template },
-        {
-          settle(report) {
-            if (report.type === "prepared") resolve(report.problem);
-            if (report.type === "lost") resolve(report.why);
-          },
-        },
-      );
-    });
-  }
-
-  cancel(id: string): void {
-    this.#send({ type: "cancel", id });
-  }
-
-  release(id: string): void {
-    this.#send({ type: "release", id });
+  tell(command: Command): void {
+    if (this.#batch.push(command) === 1) process.nextTick(() => this.#flush());
   }
 
   /** Closing the pipe is the order to kill everything, clean up and exit. */
@@ -89,15 +64,10 @@ export class Supervisor {
     this.#loseAll("the service is shutting down");
   }
 
-  #ask(id: string, command: Command, pending: Pending): void {
-    this.#pending.set(id, pending);
-    if (this.#closed) this.#loseAll("the service is shutting down");
-    else this.#send(command);
-  }
-
-  #send(command: Command): void {
-    if (!this.#child) this.#backlog.push(command);
-    else if (this.#child.connected) this.#child.send(command, () => {});
+  #flush(): void {
+    if (!this.#child) return;
+    const batch = this.#batch.splice(0);
+    if (batch.length > 0 && this.#child.connected) this.#child.send(batch, () => {});
   }
 
   async #keepAlive(): Promise<void> {
@@ -128,12 +98,12 @@ export class Supervisor {
       serialization: "advanced",
     });
     this.#child = child;
-    for (const command of [{ type: "configure", config: this.#config } as const, ...this.#backlog.splice(0)])
-      this.#send(command);
+    this.#batch.unshift({ type: "configure", config: this.#config });
+    this.#flush();
     let patience = MISSED_PINGS.starting;
     const pinger = setInterval(() => {
       if (--patience === 0) child.kill("SIGKILL");
-      else this.#send({ type: "ping" });
+      else this.tell({ type: "ping" });
     }, PING_MS);
     child.stderr?.on("data", (text: Buffer) => this.#log.error(`The supervisor said: ${text}`));
     child.on("message", (report: Report) => {
@@ -148,15 +118,18 @@ export class Supervisor {
 
   #receive(report: Report): void {
     if (report.type === "warning") this.#log.warn(report.message);
-    else if (report.type === "output") this.#pending.get(report.id)?.onOutput?.(report.stream, report.bytes);
-    else if (report.type !== "pong") {
-      this.#pending.get(report.id)?.settle(report);
-      this.#pending.delete(report.id);
-    }
+    if (!("request" in report)) return;
+    const pending = this.#pending.get(report.request);
+    if (report.type !== "output") this.#pending.delete(report.request);
+    if (report.type === "output") pending?.onOutput?.(report.stream, report.bytes);
+    else if (report.type === "answer") pending?.resolve(report.value);
+    else pending?.reject(new Error(report.problem));
   }
 
   #loseAll(why: string): void {
-    for (const pending of this.#pending.values()) pending.settle({ type: "lost", why });
+    for (const { reject } of this.#pending.values()) reject(new Error(why));
     this.#pending.clear();
+    // Their askers have just been told that they failed.
+    this.#batch.length = 0;
   }
 }

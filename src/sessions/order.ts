@@ -9,19 +9,17 @@ export function createOrder(database: Database, holder: Holder, onError: (error:
   /** Tickets that could not be deleted, as on a full disk. They hold up other processes until they are. */
   const stale = new Set<number>();
 
-  /** `work` is told whether a process died with a ticket, and so may have left half a commit. */
-  async function inOrder<T>(id: string, signal: AbortSignal | undefined, work: (afterCrash: boolean) => Promise<T>) {
+  /** `afterCrash` says that a process died with a ticket, and so may have left half a commit. */
+  async function reachFront(id: string, signal?: AbortSignal): Promise<{ afterCrash: boolean } & AsyncDisposable> {
     const sql = "REPLACE INTO session_turns (session, holder) VALUES (?, ?) RETURNING ticket";
     const take = () => database.get<{ ticket: number }>(sql, id, holder.id) as { ticket: number };
     const { ticket } = await database.write(take, { flush: false });
-    const dead: number[] = [];
-    try {
-      dead.push(...(await waitForFront(id, ticket, signal)));
-      return await work(dead.length > 0);
-    } finally {
+    const leave = (dead: number[] = []): Promise<void> => {
       for (const used of [ticket, ...dead]) stale.add(used);
-      await deleteStale().catch(onError);
-    }
+      return deleteStale().catch(onError);
+    };
+    const dead = await waitForFront(id, ticket, signal).catch((error) => leave().then(() => Promise.reject(error)));
+    return { afterCrash: dead.length > 0, [Symbol.asyncDispose]: () => leave(dead) };
   }
 
   /** Returns the earlier tickets, once all of them belong to dead processes. */
@@ -42,5 +40,5 @@ export function createOrder(database: Database, holder: Holder, onError: (error:
     }
   }
 
-  return { inOrder, deleteStale };
+  return { reachFront, deleteStale };
 }

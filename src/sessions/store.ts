@@ -73,17 +73,24 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
     }
   }
 
-  const inTurn: SessionStore["inTurn"] = async (id, signal, work) => {
+  const takeTurn: SessionStore["takeTurn"] = async (id, signal) => {
     const unwatch = watch(id, () => {});
-    const atFront = async (afterCrash: boolean) => {
-      if (afterCrash) await tidy(id);
-      return work(createTurn(id, context));
+    let place: Disposable | undefined;
+    let front: AsyncDisposable | undefined;
+    const release = async (): Promise<void> => {
+      await front?.[Symbol.asyncDispose]();
+      place?.[Symbol.dispose]();
+      unwatch();
     };
     try {
-      using _place = await lines.enter(id, { signal });
-      return await order.inOrder(id, signal, atFront);
-    } finally {
-      unwatch();
+      place = await lines.enter(id, { signal });
+      const reached = await order.reachFront(id, signal);
+      front = reached;
+      if (reached.afterCrash) await tidy(id);
+      return { ...createTurn(id, context), [Symbol.asyncDispose]: release };
+    } catch (error) {
+      await release();
+      throw error;
     }
   };
 
@@ -162,7 +169,11 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
       use(id);
       return versions.history(id);
     },
-    inTurn,
+    takeTurn,
+    async inTurn(id, signal, work) {
+      await using turn = await takeTurn(id, signal);
+      return await work(turn);
+    },
     async close() {
       clearInterval(sweeper);
       watches.close();

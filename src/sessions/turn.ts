@@ -37,7 +37,7 @@ interface Unsaved {
 export function createTurn(id: string, context: TurnContext): Turn {
   const { database, settings, versions, contents, checkouts, onError } = context;
 
-  const run: Turn["run"] = async (runId, start) => {
+  const lendTo: Turn["lendTo"] = (runId) => {
     const tree = versions.present(id);
     let unsaved: Unsaved | undefined;
     let [committed, checkedOut] = [false, false];
@@ -64,17 +64,17 @@ export function createTurn(id: string, context: TurnContext): Turn {
       }
     }
 
-    try {
-      const result = await start({ entries: tree.entries, bytes: tree.bytes, checkout, keep });
+    async function finish(result: RunResult): Promise<RunResult> {
       // A run that changed nothing is still a point to roll back to.
       if (!committed) await save(tree);
       // A run that its session's end cancelled has no files left to speak of.
       if (result.status === "cancelled" && !context.isLive(id)) return result;
       if (checkedOut && context.isLive(id)) await checkouts.sync(id, versions.present(id)).catch(onError);
       return unsaved ? reportUnsaved(result, unsaved) : result;
-    } finally {
-      checkouts.release(id);
     }
+
+    const release = (): void => checkouts.release(id);
+    return { entries: tree.entries, bytes: tree.bytes, checkout, keep, finish, [Symbol.dispose]: release };
   };
 
   /** Judges what a run left by names and sizes alone, before a byte is read. */
@@ -141,7 +141,7 @@ export function createTurn(id: string, context: TurnContext): Turn {
     return change;
   }
 
-  return { run, write, delete: remove, rollback };
+  return { lendTo, write, delete: remove, rollback };
 }
 
 /** As on any file system, a folder's time is when a name was last added to it or removed from it. */

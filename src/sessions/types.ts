@@ -26,20 +26,18 @@ export interface SessionStore extends SessionRecords {
   /** The changes that can be rolled back, oldest first. */
   history(id: string): Change[];
   /**
-   * Calls `work` once the session's earlier turns are over; nothing else changes its files until `work` settles.
+   * Resolves once the session's earlier turns are over; nothing else changes its files until this one is disposed of.
    * A wait that `signal` aborts rejects with the signal's reason. Whether an aborted session may is for the caller to say.
    */
+  takeTurn(id: string, signal: AbortSignal | undefined): Promise<Turn & AsyncDisposable>;
+  /** Takes a turn for as long as `work` goes on. */
   inTurn<T>(id: string, signal: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
 /** The right to change a session's files. Each call is one atomic change that can be rolled back. */
 export interface Turn {
-  /**
-   * Lends the workspace to a run, and commits what the run leaves. If that cannot be kept, the files stay as they were
-   * and the result says so: in its `message`, and with `disk_limit` or `sandbox_error` in place of `ok`.
-   */
-  run(runId: string, start: (workspace: Workspace) => Promise<RunResult>): Promise<RunResult>;
+  lendTo(runId: string): Workspace & Disposable;
   /** Refuses a bad name (`invalid_request`), a clash with a folder, link or file (`conflict`) and excess (`too_large`). */
   write(name: string, bytes: Uint8Array): Promise<WrittenFile>;
   /** Deletes a file, a link or an empty folder. Returns the change's id. */
@@ -65,6 +63,11 @@ export interface Workspace {
   checkout(): Promise<string>;
   /** Commits what the run changed, whole or not at all. Not called if that is unknown. */
   keep(changes: Changes): Promise<void>;
+  /**
+   * Ends a run that has a result. If its changes could not be kept, the files are as they were and the result says so:
+   * in its `message`, and with `disk_limit` or `sandbox_error` in place of `ok`.
+   */
+  finish(result: RunResult): Promise<RunResult>;
 }
 
 export interface Changes {

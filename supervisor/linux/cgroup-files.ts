@@ -4,12 +4,14 @@ import { numberAfter, readKernelFile } from "./proc.js";
 /** A run's weight against the service's or the supervisor's, which must answer and kill in time on a busy host. */
 export const CPU_SHARE = 1 / 4;
 
-/** The files of one run's cgroup, which differ between v1 and v2. */
+/** The files of one sandbox's cgroup, which differ between v1 and v2. */
 export interface Controls {
   limitMemory(bytes: number, previous: number): void;
   limitProcesses(count: number): void;
   cpuMs(): number;
   peakBytes(): number;
+  /** Makes the next step's peak and kills its own. */
+  restart(): void;
   /** At its own limit. A kill because the host ran short is not the program's fault. */
   wasOutOfMemory(limit: number): boolean;
 }
@@ -20,13 +22,21 @@ export function controlV2(group: string): Controls {
   if (existsSync(`${group}/cpu.weight`)) set(`${group}/cpu.weight`, 100 * CPU_SHARE);
   // Swap is not accounted on every host.
   if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
+  const kills = (): number => Math.min(...["oom ", "oom_kill "].map((key) => numberAfter(read("memory.events"), key)));
+  let [earlierPeak, earlierKills] = [0, 0];
   return {
     limitMemory: (bytes) => set(`${group}/memory.max`, bytes),
     limitProcesses: (count) => set(`${group}/pids.max`, count),
     cpuMs: () => numberAfter(read("cpu.stat"), "usage_usec ") / 1e3,
-    // memory.peak came with Linux 5.19.
-    peakBytes: () => Number(read("memory.peak") || read("memory.current")),
-    wasOutOfMemory: () => /^oom [1-9].*^oom_kill [1-9]/ms.test(read("memory.events")),
+    peakBytes() {
+      // memory.peak came with Linux 5.19, and covers the group's whole life.
+      const peak = Number(read("memory.peak"));
+      return peak > earlierPeak ? peak : Number(read("memory.current"));
+    },
+    restart() {
+      [earlierPeak, earlierKills] = [Number(read("memory.peak")), kills()];
+    },
+    wasOutOfMemory: () => kills() > earlierKills,
   };
 }
 
@@ -35,6 +45,8 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
   const withSwap = `${memory}.memsw.limit_in_bytes`;
   const limits = [`${memory}.limit_in_bytes`, ...(existsSync(withSwap) ? [withSwap] : [])];
   const peakBytes = (): number => Number(readKernelFile(`${memory}.max_usage_in_bytes`));
+  const count = (key: string): number => numberAfter(readKernelFile(`${memory}.oom_control`), key);
+  let earlierKills = 0;
   return {
     limitMemory(bytes, previous) {
       // The limit with swap may never be the lower one.
@@ -45,8 +57,12 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
     limitProcesses: (count) => set(`${pids}/pids.max`, count),
     cpuMs: () => Number(readKernelFile(`${cpuacct}/cpuacct.usage`)) / 1e6,
     peakBytes,
+    restart() {
+      set(`${memory}.max_usage_in_bytes`, 0);
+      earlierKills = count("oom_kill ");
+    },
     wasOutOfMemory: (limit) =>
-      peakBytes() > 0.9 * limit && /^(oom_kill|under_oom) [1-9]/m.test(readKernelFile(`${memory}.oom_control`)),
+      peakBytes() > 0.9 * limit && (count("oom_kill ") > earlierKills || count("under_oom ") > 0),
   };
 }
 

@@ -3,10 +3,12 @@ import { closeSync, constants, openSync, write } from "node:fs";
 import { mkdir, readdir, rmdir } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import type { CgroupHome, JobLimits } from "../protocol.js";
+import type { Meter } from "../backend.js";
+import type { CgroupHome, StepLimits } from "../protocol.js";
+import { judgeFolders } from "../verdict.js";
 import { type Controls, CPU_SHARE, controlV1, controlV2, set } from "./cgroup-files.js";
-import type { Meter } from "./meter.js";
-import { isGone } from "./proc.js";
+import { findChild, isGone } from "./proc.js";
+import { killMembers } from "./tree.js";
 
 /** How long emptied v1 groups wait for another run. */
 const REUSE_MS = 200;
@@ -15,7 +17,7 @@ const prefixOf = (owner: string): string => `fumehood-${owner}-`;
 const writeInPool = promisify(write);
 
 /**
- * Makes cgroups beneath the service's own. Each run has a new memory group. On v1 it also needs a group in up to three
+ * Makes cgroups beneath the service's own. Each sandbox has a new memory group. On v1 it also needs a group in up to three
  * other hierarchies; those hold nothing once they are empty, so a busy host passes them on instead of making more.
  */
 export class Cgroups {
@@ -32,8 +34,8 @@ export class Cgroups {
     [this.#memoryRoot, ...this.#otherRoots] = rootsOf(home);
   }
 
-  /** Moves the waiting program in. Its init stays outside, where the out-of-memory killer does not look. */
-  async meter(pid: number, usual: JobLimits): Promise<Meter> {
+  /** Each step's process is moved in. Init stays outside, where the out-of-memory killer does not look. */
+  async meter(init: number, usual: StepLimits): Promise<Meter> {
     const [name, reused] = [this.#newName(), this.#takeEmptied()];
     const otherName = reused ?? name;
     const group = `${this.#memoryRoot}/${name}`;
@@ -45,17 +47,20 @@ export class Cgroups {
       const controls =
         home.version === 2 ? controlV2(group) : controlV1(group, folderIn(home.pids), folderIn(home.cpuacct));
       if (home.version === 1 && !reused) set(`${folderIn(home.cpu)}/cpu.shares`, 1024 * CPU_SHARE);
-      // Set now, so that a job with the usual limits does not wait for it.
+      // Set now, so that a step with the usual limits does not wait for it.
       controls.limitMemory(usual.memoryBytes, Number.POSITIVE_INFINITY);
       controls.limitProcesses(usual.processes);
-      // The first move waits some milliseconds for a kernel lock, so it leaves the event loop. The next ones do not wait.
-      await moveInto(group, pid);
-      for (const folder of others) set(`${folder}/cgroup.procs`, pid);
+      const admit = async (innerPid: number): Promise<void> => {
+        const pid = findChild(init, innerPid);
+        if (!pid) throw new Error("the sandbox died while it was set up");
+        // The first move waits some milliseconds for a kernel lock, so it leaves the event loop. The next ones do not.
+        await moveInto(group, pid);
+        for (const folder of others) set(`${folder}/cgroup.procs`, pid);
+      };
       const dispose = (): Promise<void> => removeWhenEmpty(group).then(() => this.#keep(otherName, others));
-      return { sampleMs: 25, dispose, ...meterOf(controls, usual) };
+      return { sampleMs: 25, admit, killSteps: () => killMembers(init), dispose, ...meterOf(controls, usual) };
     } catch (error) {
-      // A move may have succeeded, so the folders can go only once the caller has killed the sandbox.
-      void Promise.allSettled([group, ...others].map(removeWhenEmpty));
+      await Promise.allSettled([group, ...others].map(removeWhenEmpty));
       throw error;
     }
   }
@@ -86,28 +91,41 @@ async function moveInto(folder: string, pid: number): Promise<void> {
   await writeInPool(fd, `${pid}`).finally(() => closeSync(fd));
 }
 
-function meterOf(controls: Controls, usual: JobLimits): Pick<Meter, "begin" | "measure"> {
-  let [before, peak, limit] = [0, 0, 0];
+function meterOf(controls: Controls, usual: StepLimits): Pick<Meter, "begin" | "measure"> {
+  let [limits, memoryBytes] = [usual, usual.memoryBytes];
+  let [steps, before, peak] = [0, 0, 0];
   let overFromTheStart = false;
+
+  /** False if more is in use already. Such a limit would kill the waiting process on v2, and is refused on v1. */
+  function limitMemory(bytes: number): boolean {
+    if (bytes < memoryBytes && bytes < controls.peakBytes()) return false;
+    try {
+      if (bytes !== memoryBytes) controls.limitMemory(bytes, memoryBytes);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EBUSY") throw error;
+      return false;
+    }
+    memoryBytes = bytes;
+    return true;
+  }
+
   return {
-    begin({ memoryBytes, processes }) {
-      limit = memoryBytes;
-      // A limit below what the waiting interpreter already uses would kill it on v2, and is refused on v1.
-      overFromTheStart = limit < usual.memoryBytes && limit < controls.peakBytes();
-      try {
-        if (limit !== usual.memoryBytes && !overFromTheStart) controls.limitMemory(limit, usual.memoryBytes);
-      } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "EBUSY") throw error;
-        overFromTheStart = true;
-      }
-      if (processes !== usual.processes) controls.limitProcesses(processes);
-      before = controls.cpuMs();
+    begin(step) {
+      if (steps++ > 0) controls.restart();
+      overFromTheStart = !limitMemory(step.memoryBytes);
+      if (step.processes !== limits.processes) controls.limitProcesses(step.processes);
+      [limits, before, peak] = [step, controls.cpuMs(), 0];
       return !overFromTheStart;
     },
-    measure() {
+    measure({ folders }) {
       peak = Math.max(peak, controls.peakBytes());
-      const outOfMemory = overFromTheStart || controls.wasOutOfMemory(limit);
-      return { cpuMs: controls.cpuMs() - before, peakMemoryBytes: peak, outOfMemory };
+      const outOfMemory = overFromTheStart || controls.wasOutOfMemory(memoryBytes);
+      return {
+        cpuMs: controls.cpuMs() - before,
+        peakMemoryBytes: peak,
+        outOfMemory,
+        disk: judgeFolders(folders, limits),
+      };
     },
   };
 }

@@ -63,3 +63,13 @@ export function pidsOf(pid: number): number[] {
   const line = /^NSpid:\t(.*)$/m.exec(readKernelFile(`/proc/${pid}/status`))?.[1];
   return line ? line.split("\t").map(Number) : [];
 }
+
+/** The host pid of the child that a process in another PID namespace knows as `innerPid`. */
+export function findChild(parent: number, innerPid: number, ownNamespace = false): number | undefined {
+  // The kernel's list can skip a child when another is reaped during the read.
+  for (let attempt = 0; attempt < 5; attempt++) {
+    const pid = childrenOf(parent).findLast((child) => pidsOf(child).at(ownNamespace ? -2 : -1) === innerPid);
+    if (pid) return pid;
+  }
+  return undefined;
+}

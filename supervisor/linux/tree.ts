@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { childrenOf, isGone, statOf } from "./proc.js";
+import { childrenOf, isGone, killQuietly, statOf } from "./proc.js";
 
 /** Columns of /proc/<pid>/stat, counted from the state. */
 export const [STATE, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM, STARTED, STACK] = [0, 11, 12, 13, 14, 19, 25];
@@ -7,6 +7,7 @@ export const [STATE, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM, STARTED, STACK] = [
 export interface Member {
   /** Unique even when a pid is used again. */
   key: string;
+  pid: number;
   stat: string[];
   /** The /proc folder of a live thread. A process whose first thread has exited shows no memory in its own. */
   path: string;
@@ -29,9 +30,13 @@ export function listMembers(init: number): Member[] {
     const isLive = (thread: string): boolean => (statOf(`/proc/${pid}/task/${thread}`)[STATE] ?? "Z") !== "Z";
     const path = stat[STATE] === "Z" ? `/proc/${pid}/task/${threads.find(isLive)}` : `/proc/${pid}`;
     const stack = (stat[STATE] === "Z" ? statOf(path) : stat)[STACK];
-    members.push({ key: `${pid}:${stat[STARTED]}`, stat, path, stack, parent });
+    members.push({ key: `${pid}:${stat[STARTED]}`, pid, stat, path, stack, parent });
   }
   return members;
+}
+
+export function killMembers(init: number): void {
+  for (const { pid } of listMembers(init)) killQuietly(pid);
 }
 
 function listThreads(pid: number): string[] {

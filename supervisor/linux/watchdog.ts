@@ -1,6 +1,8 @@
-import type { Meter } from "./meter.js";
+import type { Meter } from "../backend.js";
+import type { StepLimits } from "../protocol.js";
+import { judgeFolders } from "../verdict.js";
 import { numberAfter, readKernelFile, statOf } from "./proc.js";
-import { CHILD_SYSTEM, CHILD_USER, listMembers, type Member, SYSTEM, USER } from "./tree.js";
+import { CHILD_SYSTEM, CHILD_USER, killMembers, listMembers, type Member, SYSTEM, USER } from "./tree.js";
 import { countMemory, holdsSharedMemory, hostSharedBytes, total } from "./tree-memory.js";
 
 const MS_PER_TICK = 10;
@@ -10,10 +12,11 @@ const SOCKET_BUFFER_BYTES = 256 * 1024;
  * Samples every process beneath a sandbox's init, for hosts that delegate no cgroup. `limits` is shared by all of a
  * supervisor's watchdogs, and holds each live run's memory limit.
  */
-export function createWatchdog(init: number, program: number, limits: Map<Meter, number>): Meter {
+export function createWatchdog(init: number, limits: Map<Meter, number>): Meter {
   let ownTicks = new Map<string, number>();
   let [ticksBefore, endedTicks, mostTicks] = [0, 0, 0];
   let leastShared = 0;
+  let allowed: StepLimits;
   let peak: number | null = null;
 
   /** A process that was waited for lives on in its parent's totals. One that was not is known only from samples. */
@@ -36,22 +39,27 @@ export function createWatchdog(init: number, program: number, limits: Map<Meter,
 
   const meter: Meter = {
     sampleMs: 20,
-    begin({ memoryBytes }) {
-      limits.set(meter, memoryBytes);
-      ticksBefore = sum(statOf(`/proc/${program}`), USER, SYSTEM);
+    admit: async () => {},
+    begin(step) {
+      allowed = step;
+      limits.set(meter, step.memoryBytes);
+      ticksBefore = mostTicks = countTicks(listMembers(init));
       leastShared = hostSharedBytes();
+      peak = null;
       return true;
     },
-    async measure(fileBytes) {
-      const limit = limits.get(meter) ?? Number.POSITIVE_INFINITY;
+    async measure({ folders }) {
+      const [limit, fileBytes] = [allowed.memoryBytes, total(folders.map(({ bytes }) => bytes))];
       const [known, members] = [ownTicks, listMembers(init)];
       mostTicks = Math.max(mostTicks, countTicks(members));
       const bytes = await countMemory({ init, members, fileBytes, limit, isNew: ({ key }) => !known.has(key) });
       if (members.length > 0 || peak !== null) peak = Math.max(peak ?? 0, bytes);
       const outOfMemory =
         bytes > limit || (members.length > 0 && (socketBytes(init) > limit || (await hidesMemory(members))));
-      return { cpuMs: Math.max(0, mostTicks - ticksBefore) * MS_PER_TICK, peakMemoryBytes: peak, outOfMemory };
+      const cpuMs = (mostTicks - ticksBefore) * MS_PER_TICK;
+      return { cpuMs, peakMemoryBytes: peak, outOfMemory, disk: judgeFolders(folders, allowed) };
     },
+    killSteps: () => killMembers(init),
     dispose: async () => void limits.delete(meter),
   };
   return meter;

@@ -1,7 +1,7 @@
 import { lstatSync, opendirSync, statfsSync } from "node:fs";
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import type { JobLimits } from "../protocol.js";
-import type { Usage } from "../sandbox.js";
+import type { Usage } from "../backend.js";
+import type { StepLimits } from "../protocol.js";
 
 /** A file system's own blocks for a file that is exactly as large as it may be. */
 const SLACK_BYTES = 64 * 1024;
@@ -15,7 +15,7 @@ export interface FolderSize {
   hidden: boolean;
 }
 
-type DiskLimits = Pick<JobLimits, "diskBytes" | "files">;
+type DiskLimits = Pick<StepLimits, "diskBytes" | "files">;
 
 /** Measures a run's writable folders, which macOS cannot give a size. */
 export class DiskWatch {

@@ -1,5 +1,14 @@
 import pidusage from "pidusage";
-import type { Member } from "./waiter.js";
+
+/** One of a run's processes, with the figures that `ps` does not give. */
+export interface Member {
+  pid: number;
+  /** Its memory, with what is compressed or swapped. */
+  footprintBytes: number;
+  threads: number;
+  /** CPU time of the children that it has waited for. */
+  reapedMs: number;
+}
 
 /** Adds up the memory, CPU time and threads of a run's processes, from samples. */
 export class Watchdog {

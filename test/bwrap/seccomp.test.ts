@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { denyList, errnos, sandboxMaking } from "../../bwrap/deny-list.js";
+import { answers, denyList, sandboxMaking } from "../../bwrap/deny-list.js";
 import { compileFilter } from "../../bwrap/seccomp.js";
 import { syscalls } from "../../bwrap/syscalls.js";
 
@@ -28,7 +28,7 @@ describe.each([
     for (let number = 0; number < 600; number++) {
       const rule = rules.find(({ calls }) => calls.some((name) => syscalls[name][column] === number));
       if (!rule?.when)
-        expect([number, evaluate(program, audit, number)]).toEqual([number, rule ? errnos[rule.errno] : 0]);
+        expect([number, evaluate(program, audit, number)]).toEqual([number, rule ? answers[rule.answer] - 0x50000 : 0]);
     }
   });
 

@@ -100,7 +100,7 @@ describe("the profile", () => {
     `${workspace}/a/b/c.txt`,
     `${run.directory}/inputs/sales.csv`,
     `${run.directory}/main.py`,
-    `${run.kit}/waiter.py`,
+    `${run.kit}/_fumehood_init/step.py`,
     "/opt/python/lib/os.py",
   ])("lets a program read %s, and not change or replace it", (path) => {
     expect(allows("file-read-data", path)).toBe(true);

@@ -87,9 +87,9 @@ test("beyond 256 checkouts the least recently used goes, but not one in use", as
     paths.push(await checkout());
     while (paths.length < 258) {
       const { session } = await store.create(terms);
-      await store.inTurn(session.id, undefined, (turn) =>
-        turn.run("run_1", async (other) => paths.push(await other.checkout())),
-      );
+      await using turn = await store.takeTurn(session.id, undefined);
+      using other = turn.lendTo("run_1");
+      paths.push(await other.checkout());
     }
     await expect.poll(() => paths.slice(0, 3).map(fs.existsSync)).toEqual([true, false, true]);
   });

@@ -50,12 +50,11 @@ export async function openSession(given: Partial<StoreSettings> = {}, parts?: Pa
   const dir = join(settings.state_dir, "sessions", id);
   const turn = <T>(work: (turn: Turn) => Promise<T>) => store.inTurn(id, undefined, work);
   const run = (runId: string, work: (workspace: Workspace) => unknown, result: Partial<RunResult> = {}) =>
-    turn((held) =>
-      held.run(runId, async (workspace) => {
-        await work(workspace);
-        return { status: "ok", message: null, ...result } as RunResult;
-      }),
-    );
+    turn(async (held) => {
+      using workspace = held.lendTo(runId);
+      await work(workspace);
+      return await workspace.finish({ status: "ok", message: null, ...result } as RunResult);
+    });
   return {
     ...{ store, database, settings, id, token, dir, turn, run },
     write: (name: string, content: string | Buffer) => turn((held) => held.write(name, Buffer.from(content))),

@@ -1,12 +1,13 @@
-import { parseRequest } from "../../contract/request.js";
 import { secretVariables } from "../../contract/secrets.js";
 import { gatherFacts } from "../../host/doctor/facts.js";
 import type { Observation } from "../../host/doctor/observation.js";
 import type { Settings } from "../../host/settings/settings.js";
 import { readRuntime } from "../../host/setup/runtime.js";
 import { findExposures } from "../../policy/exposure.js";
+import { toText } from "../../run/output-text.js";
+import type { Runner } from "../../run/runner.js";
+import { problemOf, tryProgram } from "../../run/trial.js";
 import { withTrialRunner } from "../../run/trial-runner.js";
-import type { Runner } from "../../run/types.js";
 
 /** Each prints 42. A profile in another language has no program that is known to fit. */
 const trialPrograms: Record<string, string> = {
@@ -48,15 +49,10 @@ async function tryRunner(
 
 async function tryProfile(runner: Runner, profile: string, code: string, signal?: AbortSignal): Promise<string | null> {
   try {
-    const request = parseRequest({ code, profile });
-    const { status, stdout, stderr, message } = await runner.run({
-      id: runner.newRunId(),
-      request,
-      inputs: [],
-      signal,
-    });
-    if (status === "ok" && stdout === "42\n") return null;
-    return `${message ?? `It printed ${JSON.stringify(stdout)}.`} ${stderr.slice(-300)}`.trim();
+    const outcome = await tryProgram(runner, { code, profile }, { signal });
+    const { text } = toText(outcome.stdout);
+    if (outcome.status !== "ok") return problemOf(outcome);
+    return text === "42\n" ? null : `It printed ${JSON.stringify(text)}.`;
   } catch (error) {
     return (error as Error).message;
   }

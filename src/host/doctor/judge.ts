@@ -39,7 +39,7 @@ export function judge(seen: Observation): Report {
   const works = state.problem === null;
   const checks = [
     ...sandbox(seen),
-    ...(works ? [limits(state, seen), warmth(state, seen), ...trials(seen)] : []),
+    ...(works ? [limits(state, seen), warmth(state, seen), sessionFiles(state), ...trials(seen)] : []),
     ...python(seen),
     font(seen),
     ...secrets(seen),
@@ -79,6 +79,11 @@ function limits({ cgroups }: RunnerState, { facts, settings }: Observation): Che
   const canDelegate = facts.systemd && facts.container === null;
   const delegate = `systemd-run ${facts.root ? "" : "--user "}--scope -p Delegate=yes fumehood serve`;
   return check("limits", "warn", detail, canDelegate ? delegate : null);
+}
+
+function sessionFiles({ overlay }: RunnerState): Check {
+  if (overlay.enabled) return check("sessions", "ok", "A session's files are mounted under an overlay, not copied.");
+  return check("sessions", "warn", `Each run gets a copy of its session's files, which is slower: ${overlay.reason}.`);
 }
 
 function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check {

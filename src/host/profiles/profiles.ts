@@ -59,7 +59,7 @@ function toProfile(
 ): Profile {
   const { executable, version, packages } = interpreter;
   const { language = name, description = "", file = "", args = [], warm = true } = definition;
-  if (file.includes("/") || ["inputs", "stdin", "seeds"].includes(file)) {
+  if (file.includes("/") || ["inputs", "copies"].includes(file)) {
     throw new SettingsError(`profiles.${name}.file is "${file}"; give a plain file name such as main.R.`);
   }
   const interpreters = [interpreter, ...shared];

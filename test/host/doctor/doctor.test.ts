@@ -70,6 +70,7 @@ test("on macOS it says that Seatbelt has not yet run on a Mac", () => {
       backend: "seatbelt",
       cgroups: { version: null, reason: "only Linux has cgroups" },
       warm: { enabled: false, reason: "only Linux has the warm path" },
+      overlay: { enabled: false, reason: "only a warm sandbox can mount an overlay" },
     },
     profiles: [],
     exposures: [],

@@ -1,9 +1,5 @@
-import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { platformOf } from "../../../src/host/platform.js";
-import { tempDir } from "../../support/temp.js";
 import { onMac, startBackend } from "./support.js";
 
 let backend: Awaited<ReturnType<typeof startBackend>>;
@@ -64,20 +60,12 @@ describe("ordinary programs, under a state directory with an awkward name", () =
   });
 
   test("a session's files are writable, and an input is not kept among them", async () => {
-    const root = tempDir();
-    writeFileSync(join(root, "log.txt"), "one");
-    const sha256 = createHash("sha256").update("one").digest("hex");
-    let kept: { put: unknown[] } | undefined;
-    const file = { name: "log.txt", kind: "file", size: 3, sha256, mode: 0o644, mtimeUs: 0 } as const;
-    const keep = async (changes: { put: unknown[] }) => {
-      kept = changes;
-    };
-    const request = { command: ["sh", "-c", "cat two >> log.txt"], inputs: { two: "two" } };
-    const result = await backend.run(request, {
-      workspace: { entries: new Map([[file.name, file]]), bytes: 3, checkout: async () => root, keep },
-    });
+    const { engine, caller } = backend;
+    const { id: session } = await engine.sessions.create({}, { caller });
+    await backend.run({ command: ["sh", "-c", "printf one > log.txt"], session });
+    const result = await backend.run({ command: ["sh", "-c", "cat two >> log.txt"], inputs: { two: "two" }, session });
     expect(result.artifacts).toMatchObject([{ name: "log.txt", content: "onetwo" }]);
-    expect(kept?.put).toMatchObject([{ name: "log.txt", size: 6 }]);
+    expect(await engine.sessions.listFiles(session, { caller })).toMatchObject([{ name: "log.txt", size: 6 }]);
   });
 
   test("a thousand inputs and a large environment arrive", async () => {
@@ -102,6 +90,11 @@ describe("ordinary programs, under a state directory with an awkward name", () =
     ].join("\n");
     const { stdout } = await backend.run({ code, limits: { disk_mb: 1, cpu_ms: 5000 } });
     expect(stdout).toBe("[0, 1, 2, 200] True\n[0, 1024, 1048576, 7]\n");
+  });
+
+  test("a program cannot write to its standard input", async () => {
+    const result = await backend.run({ code: "import os\nos.write(0, b'x')", stdin: Buffer.from("typed") });
+    expect(result.exception).toMatchObject({ type: "OSError" });
   });
 
   test("a tree deeper than any path, and a locked folder, are removed, and the other files are returned", async () => {

@@ -5,8 +5,8 @@ import { fileURLToPath } from "node:url";
 import { pino } from "pino";
 import { platformOf } from "../../../src/host/platform.js";
 import { loadSettings } from "../../../src/host/settings/load.js";
+import { createEngine } from "../../../src/run/engine.js";
 import { createRunner, type RunnerParts } from "../../../src/run/runner.js";
-import type { RunJob } from "../../../src/run/types.js";
 import { runtimeEnv } from "../../support/service.js";
 import { makeDir, removeDir } from "../../support/temp.js";
 
@@ -17,36 +17,33 @@ const standIn: RunnerParts = {
   platform: { ...platformOf("darwin"), findTools: async () => ({ bwrap: null }) },
 };
 
-type Request = Partial<Omit<RunJob["request"], "inputs">> & { inputs?: Record<string, string> };
-
 /** The macOS backend: real on a Mac, and elsewhere over a stand-in that confines nothing. */
 export async function startBackend() {
   const root = makeDir();
   const stateDir = join(root, "a \"b\" (c) 'd'\n$e=;é");
   const settings = loadSettings({ flags: { state_dir: stateDir }, env: runtimeEnv });
-  const runner = await createRunner(settings, pino({ level: "silent" }), onMac ? {} : standIn);
+  const parts = onMac ? {} : standIn;
+  const engine = await createEngine(settings, pino({ level: "silent" }), (...args) => createRunner(...args, parts));
+  const caller = engine.authenticate(undefined);
 
-  function run({ inputs = {}, ...request }: Request, job: Partial<RunJob> = {}) {
-    return runner.run({
-      id: runner.newRunId(),
-      request: { language: "python", args: [], env: {}, limits: {}, ...request },
-      inputs: Object.entries(inputs).map(([name, text]) => ({ name, bytes: Buffer.from(text) })),
-      ...job,
-    });
+  function run({ inputs = {}, ...request }, call = {}) {
+    const files = Object.entries(inputs).map(([name, text]) => ({ name, bytes: Buffer.from(text) }));
+    const defaults = { language: "python", args: [], env: {}, limits: {} };
+    return engine.execute({ ...defaults, ...request, inputs: files }, { caller, ...call });
   }
 
   /** Starts a program whose first line of output is a list of pids. */
-  async function start(request: Request, signal?: AbortSignal) {
+  async function start(request, signal?: AbortSignal) {
     let text = "";
     let onLine = () => {};
     const printed = new Promise<void>((resolve) => {
       onLine = resolve;
     });
-    const onEvent: RunJob["onEvent"] = (event) => {
+    const onEvent = (event) => {
       if (event.type === "stdout") text += event.text;
       if (text.includes("\n")) onLine();
     };
-    const result = run(request, { stream: true, onEvent, signal });
+    const result = run(request, { onEvent, signal });
     await Promise.race([printed, result]);
     return { result, pids: pidsIn(text) };
   }
@@ -58,7 +55,7 @@ export async function startBackend() {
     return [...readdirSync(join(stateDir, "runs")), ...temporary];
   }
 
-  return { runner, run, start, leftovers, close: () => runner.close().then(() => removeDir(root)) };
+  return { engine, caller, run, start, leftovers, close: () => engine.close().then(() => removeDir(root)) };
 }
 
 export function pidsIn(text: string): number[] {

@@ -75,15 +75,15 @@ os._exit(0)`;
   expect(await backend.run({ code })).toMatchObject({ status: "ok", stdout: "" });
 });
 
-test("when a run's waiter is killed, the run dies too and answers sandbox_error", async () => {
+test("when a run's init is killed, the run dies too and answers sandbox_error", async () => {
   const { result, pids } = await backend.start({ code: lingering });
   process.kill(parentOf(pids[0] as number), "SIGKILL");
-  expect(await result).toMatchObject({ status: "sandbox_error", message: expect.stringContaining("waiter died") });
+  expect(await result).toMatchObject({ status: "sandbox_error", message: expect.stringContaining("sandbox died") });
   expect(living(pids)).toEqual([]);
   await expect.poll(backend.leftovers).toEqual([]);
 });
 
-test("a run whose waiter is frozen can still be killed", async () => {
+test("a run whose init is frozen can still be killed", async () => {
   const controller = new AbortController();
   const { result, pids } = await backend.start({ code: lingering }, controller.signal);
   process.kill(parentOf(pids[0] as number), "SIGSTOP");
@@ -97,7 +97,7 @@ test.each(["SIGKILL", "SIGSTOP"])(
   async (signal) => {
     const { result, pids } = await backend.start({ code: lingering });
     expect(living(pids)).toHaveLength(2);
-    process.kill(backend.runner.state().supervisorPid as number, signal);
+    process.kill(backend.engine.state().supervisorPid as number, signal);
     expect((await result).status).toBe("sandbox_error");
     await expect.poll(() => living(pids)).toEqual([]);
     await expect.poll(backend.leftovers).toEqual([]);
@@ -105,9 +105,9 @@ test.each(["SIGKILL", "SIGSTOP"])(
   },
 );
 
-test("the waiter's own deadline fires while the supervisor and the service are both frozen", async () => {
+test("init's own deadline fires while the supervisor and the service are both frozen", async () => {
   const { result, pids } = await backend.start({ code: lingering, limits: { timeout_ms: 1500 } });
-  const supervisor = backend.runner.state().supervisorPid as number;
+  const supervisor = backend.engine.state().supervisorPid as number;
   process.kill(supervisor, "SIGSTOP");
   // This process is the service, and a loop that never yields freezes it.
   for (const until = Date.now() + 20_000; living(pids).length > 0 && Date.now() < until; )
@@ -127,6 +127,6 @@ test("a run that is cancelled at any moment of its set-up leaves nothing", async
 
 test("closing the service kills what still runs", async () => {
   const { pids } = await backend.start({ code: lingering });
-  await backend.runner.close();
+  await backend.engine.close();
   expect(living(pids)).toEqual([]);
 });

@@ -1,0 +1,42 @@
+import type { Meter } from "../supervisor/backend.js";
+import type { Fields } from "../supervisor/channel.js";
+import { Cgroups } from "../supervisor/linux/cgroup.js";
+import { createWatchdog } from "../supervisor/linux/watchdog.js";
+import { writableFolders } from "../supervisor/mounts.js";
+import type { Config, StepLimits } from "../supervisor/protocol.js";
+import { denyList, type Rule, sandboxMaking, unmeteredMemory, watchedRenames } from "./deny-list.js";
+import { type BwrapHost, type Confinement, type LaunchPlan, planLaunch } from "./plan.js";
+import { compileFilter } from "./seccomp.js";
+
+/** What the cold and the warm way of starting init both need. */
+export interface Launcher {
+  config: Config;
+  /** What bubblewrap loads. Each step adds a short filter of its own, which loads much faster than the whole list. */
+  filters: Record<"cold" | "template", Uint8Array>;
+  /** Init's first message. */
+  settings: Fields;
+  plan(confinement: Confinement): LaunchPlan;
+  /** `usual` are the limits that the first step will most likely have. */
+  createMeter(init: number, usual: StepLimits): Promise<Meter>;
+  warn(message: string): void;
+}
+
+export function createLauncher(config: Config, host: BwrapHost, warn: (message: string) => void): Launcher {
+  const { cgroups, id } = config.instance;
+  const groups = cgroups && new Cgroups(cgroups, id);
+  const watched = new Map<Meter, number>();
+  const compile = (...rules: Rule[]): Uint8Array => compileFilter(rules, process.arch);
+  const hex = (...rules: Rule[]): string[] => [Buffer.from(compile(...rules)).toString("hex")];
+  return {
+    config,
+    warn,
+    filters: { cold: compile(...sandboxMaking, ...denyList), template: compile(...denyList) },
+    settings: {
+      writable: writableFolders,
+      step_filter: hex(...sandboxMaking, ...(cgroups ? [] : [unmeteredMemory])),
+      rename_filter: hex(watchedRenames),
+    },
+    plan: (confinement) => planLaunch(confinement, host),
+    createMeter: async (init, usual) => (groups ? groups.meter(init, usual) : createWatchdog(init, watched)),
+  };
+}

@@ -1,0 +1,62 @@
+import type { RunSummary } from "../contract/admin.js";
+import type { Limits } from "../contract/limits.js";
+import type { RunRequest } from "../contract/run-request.js";
+import type { Profile } from "../host/profiles/types.js";
+import type { ActiveCall } from "../policy/active-calls.js";
+import type { GateRequest } from "../policy/gate.js";
+import { forcesGitPush } from "../policy/shell/screen.js";
+import type { Effect } from "../policy/types.js";
+import type { Core } from "./core.js";
+import { resolveRequest } from "./resolve.js";
+
+/** What is to run. It is all that the stages which fill and run a sandbox need to know. */
+export interface Job {
+  id: string;
+  request: Omit<RunRequest, "inputs">;
+  profile: Profile;
+  limits: Limits;
+}
+
+/** A job, and whose it is. */
+export interface RunPlan extends Job {
+  request: RunRequest;
+  active: ActiveCall;
+  /** What the operator sees of it. */
+  summary: RunSummary;
+  queueMs: number;
+}
+
+/** Refuses what is plainly going to be refused. That comes before the gate, so that shedding load is cheap. */
+export function planRun({ runner, accounts }: Core, active: ActiveCall, id: string, request: RunRequest): RunPlan {
+  runner.requireSupervisor();
+  const { profile, limits } = resolveRequest(request, runner.profiles);
+  const caller = active.call.caller.id;
+  active.run = {
+    id,
+    state: "waiting",
+    status: null,
+    profile: profile.name,
+    caller,
+    session: active.session?.id ?? null,
+    created_at: new Date().toISOString(),
+    wall_ms: null,
+  };
+  accounts.check(active);
+  // A run in a session may first have to wait for its turn.
+  if (!active.session) runner.line.refuseIfFull({ caller, weight: limits.memory_mb });
+  return { id, request, profile, limits, active, summary: active.run, queueMs: 0 };
+}
+
+export function gateRequestOf({ active, request, profile, limits }: RunPlan): GateRequest {
+  const { code, command, args, env, cwd, stdin, inputs } = request;
+  const language = command ? "bash" : profile.language;
+  const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits };
+  const effects: Effect[] = [active.session ? "write" : "read"];
+  if (fetches(request)) effects.push("network");
+  if (forcesGitPush(run)) effects.push("mutate");
+  return { operation: "execute", effects, run };
+}
+
+export function fetches({ inputs }: RunRequest): boolean {
+  return inputs.some((input) => "url" in input);
+}

@@ -1,0 +1,66 @@
+import type { Init } from "./init.js";
+import type { Mount } from "./mounts.js";
+import type { SandboxSpec, StepLimits } from "./protocol.js";
+
+/** A way to start init in a sandbox. Everything after that goes over init's channel. */
+export interface Backend {
+  /** A sandbox in which no caller's code has run. Rejects if it cannot be confined. */
+  start(spec: SandboxSpec): Promise<Started>;
+  prepare(profile: string, template: string): Promise<void>;
+  /** Ends what was started ahead. */
+  close(): Promise<void>;
+}
+
+export interface Started {
+  init: Init;
+  warm: boolean;
+  /** What init has yet to mount. */
+  mounts: Mount[];
+  /** Where init finds the spec's base, before it has made those mounts. */
+  base: string | null;
+  /** What init has to mount to show these inputs, after the others. Throws if it cannot. */
+  mountsFor(inputs: string[]): Mount[];
+  /** True if the writable folders lie in the sandbox's directory, which must then last until it closes. */
+  writesInDirectory?: boolean;
+}
+
+/** Limits, measures and kills a sandbox's steps from outside it, with no help from init. */
+export interface Meter {
+  readonly sampleMs: number;
+  /** Takes in the process that waits for the next step, by the pid that init knows it by. */
+  admit(pid: number): Promise<void>;
+  /** Called before each step is released. False if the waiting process is over the limits already. */
+  begin(limits: StepLimits): boolean;
+  measure(sample: Sample): Usage | Promise<Usage>;
+  /** Kills the steps' processes, and leaves init to report. */
+  killSteps(): void;
+  dispose(): Promise<void>;
+}
+
+/** What init last said of things that only it can see. */
+export interface Sample {
+  folders: FolderUse[];
+  /** Its rows about processes, where the meter cannot find them itself. */
+  processes: string[];
+  /** True once every process of the step is dead. */
+  ended: boolean;
+}
+
+/** What the steps have added to a writable folder. */
+export interface FolderUse {
+  bytes: number;
+  files: number;
+  full: boolean;
+}
+
+/** A figure that could not be measured is null. */
+export interface Usage {
+  cpuMs: number | null;
+  /** The most memory known to have been in use. */
+  peakMemoryBytes: number | null;
+  outOfMemory: boolean;
+  /** `full` means that writes fail. `over` means that only a kill will stop them. */
+  disk: "free" | "full" | "over";
+  /** A line for the step's stderr, when the meter has killed it for a limit that has no status. */
+  notice?: string;
+}

@@ -1,0 +1,76 @@
+"""Init as a clone of a template. It has every capability in a user namespace of its own, and makes its own mounts."""
+
+from __future__ import annotations
+
+import os
+import select
+
+from . import libc, mounts, renames
+from .channel import IN, OUT, Fields
+from .linux import Linux, write_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+# Mount, cgroup, UTS, IPC, user, PID and network.
+NEW_NAMESPACES = 0x7E020000
+# The bits of the byte with which the supervisor asks for a clone (bwrap/template.ts).
+AWAITED, WATCH_RENAMES = 1, 2
+
+
+class Clone(Linux):
+    """Made once in the template. Each clone then calls `enter`."""
+
+    def __init__(self, settings: Fields) -> None:
+        super().__init__(settings)
+        self._settings = settings
+        self._user = b"%d %d 1" % (os.getuid(), os.getuid())
+
+    def enter(self, order: int) -> None:
+        """Leave nothing writable shared with the template or its other clones."""
+        # Read before /proc is replaced: the supervisor finds this sandbox by its pid in the template's namespace.
+        self._announcement = f"cloned {os.readlink('/proc/self')} {order}\n".encode()
+        # A signal to a process group crosses PID namespaces, so nothing here stays in the template's.
+        os.setpgid(0, 0)
+        write_file("/proc/self/uid_map", self._user)
+        write_file("/proc/self/setgroups", b"deny")
+        write_file("/proc/self/gid_map", self._user)
+        mounts.make(self._settings)
+        write_file("/proc/sys/user/max_user_namespaces", b"0")
+        libc.raise_loopback()
+        libc.empty_bounding_set()
+        if order & WATCH_RENAMES:
+            self.questions.append(renames.listen(self._settings))
+        # The supervisor opens the channel's other ends through /proc. Until it has, these copies keep the pipes open.
+        self._to_supervisor = os.dup(OUT)
+        (own_reader, writer), (reader, own_writer) = os.pipe(), os.pipe()
+        self._other_ends = (writer, reader)
+        for source, target in ((own_reader, IN), (own_writer, OUT)):
+            os.dup2(source, target)
+            os.close(source)
+
+    def connect(self) -> None:
+        self.close()
+        select.select([IN], [], [])
+        for fd in self._other_ends:
+            os.close(fd)
+        super().connect()
+
+    def close(self) -> None:
+        """Say that this clone exists. If it has failed, the supervisor then finds it gone."""
+        if self._announcement:
+            os.write(self._to_supervisor, self._announcement)
+            os.close(self._to_supervisor)
+            self._announcement = b""
+
+    def mount(self, order: Fields) -> int | None:
+        return mounts.make(order)
+
+    def release(self, pid: int, stdin: int, order: Fields) -> None:
+        super().release(pid, stdin, order)
+        if "last" in order:
+            libc.drop_capabilities()
+
+    def answer(self, question: int, workspace: Workspace) -> None:
+        renames.answer(question, workspace)

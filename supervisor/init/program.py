@@ -1,0 +1,87 @@
+"""The process that becomes the caller's program, from its fork until the caller's code takes over."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import os
+
+from . import channel
+from .channel import Channel, Fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from .system import System
+
+# A step's own descriptors, besides 0, 1 and 2. It closes the first two before the caller's code runs.
+JOB, PROBLEMS, NOTES = 198, 199, 200
+CONFINED = b"+"
+# However many busy processes a step has, init and the supervisor get the CPU when a deadline is due.
+_NICENESS = 5
+
+
+def enter(descriptors: tuple[int, ...], inits_channel: Channel, system: System) -> None:
+    """Give up all that is init's, and take these as 0, 1, 2, JOB, PROBLEMS and NOTES. Return confined, or exit."""
+    try:
+        for source, target in zip(descriptors, (0, 1, 2, JOB, PROBLEMS, NOTES), strict=True):
+            os.dup2(source, target)
+        _signal.set_wakeup_fd(-1)
+        # Init opens few descriptors, and a new one gets the lowest free number.
+        os.closerange(3, JOB)
+        inits_channel.unmap()
+        for number in (_signal.SIGCHLD, _signal.SIGALRM):
+            _signal.signal(number, _signal.SIG_DFL)
+        _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+        os.nice(_NICENESS)
+        system.confine()
+        say_confined()
+    except BaseException as error:
+        try:
+            os.write(PROBLEMS, f"{error}".encode(errors="replace"))
+        finally:
+            os._exit(1)
+
+
+def say_confined() -> None:
+    os.write(PROBLEMS, CONFINED)
+    os.close(PROBLEMS)
+
+
+def receive_job() -> Fields:
+    try:
+        job = channel.receive_fields(JOB)
+    except EOFError:
+        os._exit(1)
+    os.close(JOB)
+    try:
+        os.chdir(job["cwd"][0])
+    except OSError as error:
+        os.write(2, f"The working directory cannot be entered: {error.strerror}\n".encode())
+        os._exit(126)
+    if "stdin" in job:
+        fd = os.open(job["stdin"][0], os.O_RDONLY)
+        os.dup2(fd, 0)
+        os.close(fd)
+    return job
+
+
+def execute(job: Fields) -> NoReturn:
+    replace_with(job["argv"], dict(entry.split("=", 1) for entry in job["env"]), keep_notes="notes" in job)
+
+
+def replace_with(argv: list[str], env: dict[str, str], keep_notes: bool = False) -> NoReturn:
+    """Exec a command, or fail with a shell's exit codes."""
+    os.set_inheritable(NOTES, keep_notes)
+    # Python ignores these, and exec would pass that on.
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(number, _signal.SIG_DFL)
+    try:
+        if "/" in argv[0]:
+            os.execve(argv[0], argv, env)
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        missing = isinstance(error, (FileNotFoundError, ValueError))
+        reason = "command not found" if missing else getattr(error, "strerror", error)
+        os.write(2, f"{argv[0]}: {reason}\n".encode())
+        os._exit(127 if missing else 126)

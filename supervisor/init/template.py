@@ -1,0 +1,89 @@
+"""A template: an interpreter that clones a sandbox for each byte that the supervisor sends. It never reads a job."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import gc
+import os
+import sys
+
+from . import channel, libc, lifetime, linux, program
+from .channel import IN, OUT, Fields
+from .clone import AWAITED, NEW_NAMESPACES, Clone
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Runtime(Protocol):
+        """The code that runs beside a Python program: profiles/python."""
+
+        def prepare(self, modules: list[str]) -> None: ...
+        def rehearse(self) -> None: ...
+        def after_fork(self) -> None: ...
+
+
+def serve(runtime: Runtime) -> Fields:
+    """Return only in a confined step's process, with a job for this interpreter."""
+    settings = channel.receive_fields(IN)
+    system = Clone(settings)
+    linux.start_clean()
+    runtime.prepare(settings.get("preload", []))
+    _check_nothing_would_be_shared()
+    # Frozen objects are never visited again, so collections in a fork do not copy their pages.
+    gc.collect()
+    gc.freeze()
+    # The interpreter rewrites code that it has run a few times. Done here, that is shared.
+    for _ in range(20):
+        _rehearse(runtime)
+    gc.collect()
+    gc.freeze()
+
+    order = _clone_on_request()
+    try:
+        system.enter(order)
+    except BaseException as error:
+        try:
+            os.write(OUT, f"a clone could not be confined: {error}\n".encode())
+        finally:
+            os._exit(1)
+    is_first = lifetime.serve(system)
+
+    if is_first and "prestart" in settings:
+        program.replace_with(settings["prestart"], dict(os.environ))
+    runtime.after_fork()
+    if is_first and not order & AWAITED:
+        _rehearse(runtime)
+    job = program.receive_job()
+    if "script" not in job or "prestart" in settings:
+        program.execute(job)
+    return job
+
+
+def _rehearse(runtime: Runtime) -> None:
+    """A fork copies each page that it first writes to. Doing that while it waits takes it off a request's path."""
+    channel.parse(b"script=main.py\0" + b"env=NAME_OF_VARIABLE=/its/value\0" * 20)
+    runtime.rehearse()
+
+
+def _check_nothing_would_be_shared() -> None:
+    sys.stdout.flush()
+    if len(os.listdir("/proc/self/task")) > 1:
+        sys.exit("a preloaded module started a thread, so the template cannot fork safely")
+    gc.collect()
+    # The fourth is the listing's own.
+    if len(os.listdir("/proc/self/fd")) > 4:
+        sys.exit("a preloaded module keeps a file open, which every run would share")
+
+
+def _clone_on_request() -> int:
+    """Return in each clone, with the byte that asked for it."""
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+    os.write(OUT, b"ready\n")
+    while order := os.read(IN, 1):
+        try:
+            if libc.clone(NEW_NAMESPACES) == 0:
+                return order[0]
+        except OSError as error:
+            os.write(OUT, f"nested namespaces are refused: {error}\n".encode())
+    os._exit(0)

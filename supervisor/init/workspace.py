@@ -1,0 +1,121 @@
+"""Puts files in the workspace. It may hold links that a program made, so no path here is followed through one."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from .channel import Fields, rows, write_all
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .system import System
+
+FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class Workspace:
+    def __init__(self, system: System, buffer: memoryview) -> None:
+        self._system, self._buffer = system, buffer
+        self.root = os.fsencode(system.workspace)
+        # Descriptors of a session's files as the sandbox got them, and of the layer over them that takes the changes.
+        self.base: int | None = None
+        self.upper: int | None = None
+        # The name that each input was given, by its device and inode, which stay the same when its folder is renamed.
+        self.inputs: dict[tuple[int, int], bytes] = {}
+        self._put_there: list[tuple[int, int, bool]] = []
+
+    def open(self, order: Fields) -> None:
+        if "base" in order:
+            self.base = os.open(order["base"][0], FOLDER)
+        self.put(order, self.base)
+
+    def put(self, order: Fields, base: int | None = None) -> None:
+        upper = self._system.mount(order)
+        if upper is not None:
+            self.upper, base = upper, None
+        for name in order.get("input", []):
+            status = os.lstat(b"%s/%s" % (self.root, name.encode()))
+            self.inputs[status.st_dev, status.st_ino] = name.encode()
+        for folder in order.get("folder", []):
+            os.close(make_folders(b"%s/%s" % (self.root, folder.encode()), self.root))
+        for source, name, mode in rows(order, "copy", 3):
+            folder_path, _, file = (b"%s/%s" % (self.root, name.encode())).rpartition(b"/")
+            target = make_folders(folder_path, self.root)
+            remove(file, target)
+            self._copy(os.open(f"{self._system.directory}/{source}", os.O_RDONLY), file, target, int(mode, 8))
+            os.close(target)
+        if base is not None:
+            target = os.open(self.root, FOLDER)
+            self._copy_tree(base, target)
+            os.close(target)
+        if base is not None or "copy" in order or "input" in order:
+            self._put_there = self._system.measure_folders()
+
+    def measure(self) -> bytes:
+        """Fields that say how full each writable folder is. What init put there is not the program's doing."""
+        fields = b""
+        for index, (size, entries, full) in enumerate(self._system.measure_folders()):
+            ours = self._put_there[index] if self._put_there else (0, 0)
+            fields += b"folder=%d %d %d\0" % (max(0, size - ours[0]), max(0, entries - ours[1]), full)
+        return fields
+
+    def is_untouched(self) -> bool:
+        """Whether it is certain that there are no changes to list."""
+        if self.base is not None and self.upper is None:
+            return False
+        try:
+            return not os.listdir(self.root if self.upper is None else self.upper)
+        except OSError:
+            return False
+
+    def _copy_tree(self, source: int, target: int) -> None:
+        """Copy a session's files, but for those whose names an input has taken."""
+        taken = set(os.listdir(target))
+        for name in os.listdir(source):
+            status = os.lstat(name, dir_fd=source)
+            if stat.S_ISDIR(status.st_mode):
+                if name not in taken:
+                    os.mkdir(name, dir_fd=target)
+                inner_source, inner_target = os.open(name, FOLDER, dir_fd=source), os.open(name, FOLDER, dir_fd=target)
+                self._copy_tree(inner_source, inner_target)
+                os.fchmod(inner_target, stat.S_IMODE(status.st_mode))
+                os.close(inner_source)
+                os.close(inner_target)
+            elif name in taken:
+                continue
+            elif stat.S_ISLNK(status.st_mode):
+                os.symlink(os.readlink(name, dir_fd=source), name, dir_fd=target)
+            else:
+                reader = os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=source)
+                self._copy(reader, os.fsencode(name), target, stat.S_IMODE(status.st_mode))
+            os.utime(name, ns=(status.st_mtime_ns, status.st_mtime_ns), dir_fd=target, follow_symlinks=False)
+
+    def _copy(self, reader: int, name: bytes, folder: int, mode: int) -> None:
+        writer = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=folder)
+        while size := os.readv(reader, [self._buffer]):
+            write_all(writer, self._buffer[:size])
+        os.fchmod(writer, mode)
+        os.close(reader)
+        os.close(writer)
+
+
+def make_folders(path: bytes, trusted: bytes = b"") -> int:
+    """Open a folder, making it and its parents as needed. Links are followed only within `trusted`, its start."""
+    folder = os.open(trusted or b"/", os.O_RDONLY | os.O_DIRECTORY)
+    for part in filter(None, path[len(trusted) :].split(b"/")):
+        try:
+            inner = os.open(part, FOLDER, dir_fd=folder)
+        except FileNotFoundError:
+            os.mkdir(part, dir_fd=folder)
+            inner = os.open(part, FOLDER, dir_fd=folder)
+        os.close(folder)
+        folder = inner
+    return folder
+
+
+def remove(name: bytes, folder: int) -> None:
+    try:
+        os.unlink(name, dir_fd=folder)
+    except FileNotFoundError:
+        pass

@@ -1,0 +1,82 @@
+// A sandbox's lifetime, through the service's own handle on it.
+import { afterAll, describe, expect, test } from "vitest";
+import { loadSettings } from "../../src/host/settings/load.js";
+import { createLogger } from "../../src/log.js";
+import { planContents } from "../../src/run/contents.js";
+import { readListing } from "../../src/run/listing.js";
+import { resolveRequest } from "../../src/run/resolve.js";
+import { createRunner } from "../../src/run/runner.js";
+import { stage } from "../../src/run/stage.js";
+import { stepOf } from "../../src/run/supervise.js";
+import { makeDir, removeDir } from "../support/index.js";
+import { runtimeEnv } from "../support/service.js";
+
+describe.skipIf(process.platform !== "linux").each([
+  ["warm, with a cgroup where there is one", { warm: true, cgroups: true }],
+  ["cold, with the watchdog", { warm: false, cgroups: false }],
+])("%s", async (_, flags) => {
+  const settings = loadSettings({ flags: { ...flags, state_dir: makeDir(), preload: [] }, env: runtimeEnv });
+  const runner = await createRunner(settings, createLogger({ log_level: "silent", log_format: "json" }));
+  afterAll(() => runner.close().then(() => removeDir(settings.state_dir)));
+
+  async function open(code = "") {
+    const request = { language: "python", code, args: [], env: {}, limits: {} };
+    const job = { id: runner.newRunId(), request, ...resolveRequest(request, runner.profiles) };
+    const contents = await planContents(runner, job, []);
+    const sandbox = await stage(runner, job, contents);
+    const step = async (more = {}, limits = {}, stdin = undefined) => {
+      const usual = stepOf({ ...job, limits: { ...job.limits, ...limits } }, contents.program);
+      const outcome = await sandbox.step({ ...usual, last: false, ...more }, { stdin: stdin && Buffer.from(stdin) });
+      return { ...outcome, stdout: `${Buffer.from(outcome.stdout.head)}` };
+    };
+    const shell = (line, limits = {}) => step({ argv: ["bash", "-c", line], script: [] }, limits);
+    return { sandbox, step, shell, [Symbol.asyncDispose]: () => sandbox[Symbol.asyncDispose]() };
+  }
+
+  test("steps share files, and each has its own limits, usage and verdict", async () => {
+    await using box = await open();
+    const slow = await box.shell("echo one > a; sleep 20 & while :; do :; done", { timeout_ms: 400 });
+    expect(slow).toMatchObject({ status: "timeout", untouched: false });
+    const large = await box.shell("python -c 'import time; x = b\"x\" * (96 << 20); time.sleep(20)'", {
+      memory_mb: 48,
+    });
+    expect(large.status).toBe("memory_limit");
+    const small = await box.shell("cat a; ls /proc | grep -c '^[0-9]' > count; exit 3");
+    expect(small).toMatchObject({ status: "error", exit: { code: 3 }, stdout: "one\n" });
+    expect(small.cpuMs).toBeLessThan(slow.cpuMs);
+    expect(small.peakMemoryBytes ?? 0).toBeLessThan(large.peakMemoryBytes);
+    expect((await box.shell("pgrep -c sleep")).stdout).toBe("0\n");
+    const { entries } = await readListing(await box.sandbox.changes());
+    expect(entries.map(({ name }) => name).sort()).toEqual(["a", "count"]);
+  });
+
+  test("a step finds nothing of an earlier step's input, arguments or output in its memory", async () => {
+    await using box = await open(`import os, sys
+if sys.stdin.read(1): print(sys.stdin.read(), os.environ["NOTE"])
+else:
+    found = False
+    with open("/proc/self/mem", "rb", 0) as memory:
+        for line in open("/proc/self/maps"):
+            start, end = (int(part, 16) for part in line.split()[0].split("-"))
+            if line.split()[1].startswith("rw"):
+                found |= any(rest.startswith(b"TAIL") for rest in os.pread(memory.fileno(), end - start, start).split(b"HEAD")[1:])
+    print(found)`);
+    const secret = "HEAD".concat("TAIL").repeat(50);
+    const env = { NOTE: secret, FUMEHOOD_WORKSPACE: "/workspace" };
+    expect((await box.step({ env }, {}, ` ${secret}`)).stdout).toBe(`${secret} ${secret}\n`);
+    expect((await box.step()).stdout).toBe("False\n");
+    // The control: the search finds a secret that the step was given.
+    expect((await box.step({ env })).stdout).toBe("True\n");
+  });
+
+  test("files that are put between steps replace a link, and are not written through it", async () => {
+    await using box = await open();
+    await box.shell("echo mine > /tmp/target; ln -s /tmp/target file; ln -s /tmp folder");
+    await box.sandbox.directory.add([{ name: "copies/0", bytes: Buffer.from("new\n") }]);
+    const put = (name) => box.sandbox.put({ folders: [], inputs: [], copies: [{ from: "copies/0", name }] });
+    await put("file");
+    expect((await box.shell("cat file /tmp/target")).stdout).toBe("new\nmine\n");
+    await expect(put("folder/target")).rejects.toThrow(/Not a directory|symbolic links/);
+    expect((await box.shell("true")).status).toBe("sandbox_error");
+  });
+});
