@@ -6,8 +6,13 @@ const mocking = ["policy/path-scope", "agent/model", "run/engine", "clients/type
   (name) => `test/${name}.test.ts`,
 );
 
-/** These need Chromium or HAProxy, and are `npm run test:system`. */
-const system = ["test/console/{artifacts,operator,playground}.test.ts", "test/deploy/haproxy.test.ts"];
+/** These are slow, or need other programs. They are `npm run test:system`. */
+const system = [
+  "test/system/**/*.test.ts",
+  "test/console/{artifacts,operator,playground}.test.ts",
+  "test/deploy/haproxy.test.ts",
+  "test/conformance/{cold,cold-watchdog,warm-watchdog,weakened}.test.ts",
+];
 
 const common = { testTimeout: 60_000, hookTimeout: 90_000, expect: { poll: { timeout: 20_000, interval: 25 } } };
 
