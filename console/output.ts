@@ -49,6 +49,7 @@ export function createOutput() {
         setText(byId("run-id"), event.id);
         return;
       }
+      if (!("text" in event)) return;
       streamed[event.type] += event.text;
       write(event.type, event.text);
     },

@@ -16,6 +16,7 @@ export type Program = ({ code: string; command?: never } | { command: string[]; 
   cwd?: string;
   limits?: Partial<Limits>;
   session?: string;
+  displays?: boolean;
 };
 
 export type ProgramInput =

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "./errors.js";
+import { functionsSchema } from "./functions.js";
 import { cString, inputSchema, toInput } from "./inputs.js";
 import { bounds, limitsSchema } from "./limits.js";
 import { checkName, checkNames, foldersOf } from "./names.js";
@@ -40,6 +41,8 @@ export const requestSchema = z.strictObject({
   cwd: z.string().optional().describe("The working directory: a folder inside the workspace."),
   limits: limitsSchema.partial().optional().describe("A value over the profile's ceiling is refused."),
   session: z.string().min(1).optional().describe("A session's id. The run starts with its files, and changes them."),
+  displays: z.boolean().optional().describe("Whether a Python program has `display()`, and the result its `displays`."),
+  functions: functionsSchema.optional().describe("What a Python program may call. Needs `Accept: text/event-stream`."),
 });
 
 export type RequestBody = z.input<typeof requestSchema>;
@@ -65,7 +68,8 @@ export function parseRequest(value: unknown, extras: RequestExtras = {}): RunReq
   const stdin = extras.stdin ?? (body.stdin === undefined ? undefined : Buffer.from(body.stdin));
   const cwd = parseCwd(body.cwd ?? "", inputs);
   const language = parseLanguage(body.language ?? "python");
-  return { code, command, language, profile, inputs, args, stdin, env, cwd, limits, session };
+  const { displays, functions } = body;
+  return { displays, functions, code, command, language, profile, inputs, args, stdin, env, cwd, limits, session };
 }
 
 /** The language that a name stands for, in any of its spellings. */

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { FunctionCall } from "./functions.js";
 
 export const statuses = [
   "ok",
@@ -23,6 +24,13 @@ export const artifactSchema = z.object({
 
 export const exceptionSchema = z.object({ type: z.string(), message: z.string(), line: z.int().nullable() });
 
+export const displaySchema = z.object({
+  data: z
+    .record(z.string(), z.unknown())
+    .describe("Content by media type, as in Jupyter: a JSON value for JSON types, base64 for binary ones, else text."),
+  main: z.boolean().describe("Whether it is the last expression."),
+});
+
 export const resultSchema = z.object({
   id: z.string(),
   status: z.enum(statuses).describe("What the supervisor saw. No exit code, output or file can forge it."),
@@ -34,6 +42,7 @@ export const resultSchema = z.object({
   truncated: z.object({ stdout: z.int(), stderr: z.int() }).describe("Bytes dropped from the middle of each stream."),
   result: z.string().nullable().describe("The repr of a Python program's last expression."),
   exception: exceptionSchema.nullable().describe("An uncaught Python exception."),
+  displays: z.array(displaySchema).describe("What Python gave to `display()`, then its last expression, if asked for."),
   artifacts: z.array(artifactSchema),
   skipped_artifacts: z.array(z.object({ name: z.string(), reason: z.string() })),
   usage: z.object({
@@ -51,7 +60,12 @@ export const resultSchema = z.object({
 
 export type Status = (typeof statuses)[number];
 export type Artifact = z.infer<typeof artifactSchema>;
+export type Display = z.infer<typeof displaySchema>;
 export type RunResult = z.infer<typeof resultSchema>;
 
 /** What a run reports before its result. */
-export type RunEvent = { type: "started"; id: string } | { type: "stdout" | "stderr"; text: string };
+export type RunEvent =
+  | { type: "started"; id: string }
+  | { type: "stdout" | "stderr"; text: string }
+  | ({ type: "display" } & Display)
+  | ({ type: "call" } & FunctionCall);

@@ -1,3 +1,4 @@
+import type { FunctionDeclaration } from "./functions.js";
 import type { Limits } from "./limits.js";
 import type { Language } from "./profile.js";
 
@@ -23,4 +24,6 @@ export interface RunRequest {
   cwd?: string;
   limits: Partial<Limits>;
   session?: string;
+  displays?: boolean;
+  functions?: FunctionDeclaration[];
 }

@@ -29,6 +29,7 @@ export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Outcome 
     stderr: stderr.text,
     truncated: { stdout: stdout.dropped, stderr: stderr.dropped },
     ...notes,
+    displays: [],
     artifacts: outcome.artifacts,
     skipped_artifacts: outcome.skipped_artifacts,
     usage: {

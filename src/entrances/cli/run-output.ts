@@ -10,7 +10,7 @@ export class LiveOutput {
   readonly #shown = { stdout: 0, stderr: 0 };
 
   show(event: RunEvent): void {
-    if (event.type === "started") return;
+    if (!("text" in event)) return;
     this.#shown[event.type] += Buffer.byteLength(event.text);
     write(event.type, event.text);
   }

@@ -27,11 +27,11 @@ export async function streamRun(
 
 /**
  * Writes server-sent events without ever making the run wait. The runner reports at most `output_bytes` of a stream,
- * and that text, in a bounded number of events, is all that a slow reader costs.
+ * and bounded displays and calls. Those, in a bounded number of events, are all that a slow reader costs.
  */
 export class EventStream {
   readonly #outgoing: ServerResponse;
-  readonly #waiting: { type: string; text: string }[] = [];
+  readonly #waiting: RunEvent[] = [];
   #keepAlive: NodeJS.Timeout | undefined;
 
   constructor(outgoing: ServerResponse) {
@@ -39,19 +39,15 @@ export class EventStream {
   }
 
   report(event: RunEvent): void {
-    if (event.type === "started") {
-      this.#write(event.type, { id: event.id });
-      return;
-    }
     const full = this.#waiting.length >= maxWaiting;
     const last = full ? this.#waiting.findLast(({ type }) => type === event.type) : this.#waiting.at(-1);
-    if (last?.type === event.type) last.text += event.text;
+    if (last?.type === event.type && "text" in last && "text" in event) last.text += event.text;
     else this.#waiting.push({ ...event });
     this.#flush();
   }
 
   end(name: string, data: unknown): void {
-    for (const { type, text } of this.#waiting.splice(0)) this.#write(type, { text });
+    for (const { type, ...fields } of this.#waiting.splice(0)) this.#write(type, fields);
     this.#write(name, data);
     clearInterval(this.#keepAlive);
     this.#outgoing.end();
@@ -61,7 +57,8 @@ export class EventStream {
     while (!this.#outgoing.writableNeedDrain) {
       const next = this.#waiting.shift();
       if (!next) return;
-      this.#write(next.type, { text: next.text });
+      const { type, ...fields } = next;
+      this.#write(type, fields);
     }
   }
 
