@@ -27,7 +27,7 @@ function forge(
 
 /** Writes the frame with which init reports exit code 0. */
 const writeEverywhere = (paths: string): string => `for path in ${paths}:
-    try: os.write(path if isinstance(path, int) else os.open(path, os.O_WRONLY | os.O_NONBLOCK), b"0000002000000000type=ended\\0status=0\\0")
+    try: os.write(path if isinstance(path, int) else os.open(path, os.O_WRONLY | os.O_NONBLOCK), b"0000003200000000type=ended\\0status=0\\0untouched=1\\0")
     except OSError: pass`;
 
 export const forgery: Guarantee = {
@@ -64,7 +64,8 @@ export const forgery: Guarantee = {
     forge(
       "report",
       "it cannot write its init's report",
-      writeEverywhere('["/proc/1/fd/1"]'),
+      // Init relays the control first. A forged frame that got through would otherwise overtake it.
+      `time.sleep(0.1)\n${writeEverywhere('["/proc/1/fd/1"]')}`,
       "time.sleep(0.2); sys.exit(3)",
       ["error", 3, null],
       "linux",

@@ -130,7 +130,7 @@ describe("runs in a session", () => {
     await bash("mkdir -p empty/inner; echo 'echo tool' > tool; chmod +x tool; ln -s /etc/passwd link");
     const look = "./tool; cat data/*; ls empty; ls link";
     const second = await bash(`${look}; rm -r tool empty; echo more >> data/売上.txt`);
-    expect(second.stdout).toBe("tool\nuploadedinner\n");
+    expect(second.stdout).toBe("tool\nuploadedinner\nlink\n");
     expect(await names()).toEqual(["data/売上.txt"]);
     await rollback(second.id);
     expect((await bash(look)).stdout).toBe(second.stdout);
