@@ -23,8 +23,8 @@ import type { Launcher } from "./launcher.js";
 
 const SPARES = 2;
 const CLONE_MS = 10_000;
-/** The bits of the byte that asks for a clone (supervisor/init/template.py). An awaited one skips its rehearsal. */
-const [AWAITED, WATCH_RENAMES] = [1, 2];
+/** The bits of the byte that asks for a clone (supervisor/init/template.py). One made on a busy host skips its rehearsal. */
+const [BUSY, WATCH_RENAMES] = [1, 2];
 /** A template sees every sandbox's directory and every checkout. A clone covers both with its own directory. */
 const [RUNS, CHECKOUTS] = [`${layout.program}/runs`, `${layout.program}/checkouts`];
 
@@ -48,7 +48,7 @@ export class Template {
     const poolOf = (bits: number) =>
       new Pool(
         spec.prestart.length > 0 ? 1 : SPARES,
-        async (isAwaited) => ({ init: await this.#clone(bits | (isAwaited ? AWAITED : 0)) }),
+        async (isBusy) => ({ init: await this.#clone(bits | (isBusy ? BUSY : 0)) }),
         ({ init }) => init.dispose(),
       );
     this.#pools = { plain: poolOf(0), overlay: poolOf(WATCH_RENAMES) };

@@ -5,41 +5,46 @@ const REFILL_DELAY_MS = 60;
 
 /** Sandboxes made ahead of their requests. Each is handed out once. */
 export class Pool<T extends { init: Init }> {
-  readonly #make: (isAwaited: boolean) => Promise<T>;
+  readonly #make: (isBusy: boolean) => Promise<T>;
   readonly #discard: (spare: T) => Promise<void>;
   readonly #size: number;
   readonly #ready: T[] = [];
   readonly #waiting: { resolve: (spare: T) => void; reject: (error: Error) => void }[] = [];
   readonly #making = new Set<Promise<void>>();
+  #inUse = 0;
   #refill: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(size: number, make: (isAwaited: boolean) => Promise<T>, discard: (spare: T) => Promise<void>) {
+  constructor(size: number, make: (isBusy: boolean) => Promise<T>, discard: (spare: T) => Promise<void>) {
     this.#size = size;
     this.#make = make;
     this.#discard = discard;
   }
 
   async take(): Promise<T> {
-    const spare = this.#ready.shift();
-    if (spare) {
-      this.#refill ??= setTimeout(() => this.fill(), REFILL_DELAY_MS);
-      spare.init.onDisposed = () => this.fill();
-      return spare;
-    }
-    return new Promise((resolve, reject) => {
+    let spare = this.#ready.shift();
+    if (spare) this.#refill ??= setTimeout(() => this.fill(), REFILL_DELAY_MS);
+    spare ??= await new Promise<T>((resolve, reject) => {
       this.#waiting.push({ resolve, reject });
       this.fill();
     });
+    this.#inUse += 1;
+    spare.init.onDisposed = () => {
+      this.#inUse -= 1;
+      this.fill();
+    };
+    return spare;
   }
 
   fill(): void {
     clearTimeout(this.#refill);
     this.#refill = undefined;
     if (this.#closed) for (const { reject } of this.#waiting.splice(0)) reject(new Error("the pool is closed"));
-    while (!this.#closed && this.#ready.length + this.#making.size < this.#size + this.#waiting.length) {
+    // Making one waits some milliseconds for the kernel, so a busy host needs more on the way to keep its CPUs in use.
+    const wanted = this.#size * (this.#inUse > 1 ? 2 : 1) + this.#waiting.length;
+    while (!this.#closed && this.#ready.length + this.#making.size < wanted) {
       // A failure is not retried until the next take, so a broken host does not spin.
-      const making: Promise<void> = this.#make(this.#waiting.length > 0)
+      const making: Promise<void> = this.#make(this.#waiting.length + this.#inUse > 0)
         .finally(() => this.#making.delete(making))
         .then(
           (spare) => this.#offer(spare),

@@ -26,10 +26,10 @@ export class Sandbox {
     this.#started = this.#previous = backend.start(spec);
     this.#inTurn(async (started) => {
       const base = started.base === null ? [] : [started.base];
-      const opened = order(started, { type: ["open"], base, ...filesFields(spec.files, started.mounts) });
-      // With no files, init needs only microseconds, and the step need not wait for its answer.
-      if (spec.base || Object.values(spec.files).some((list) => list.length > 0)) await opened;
-      else opened.catch(() => {});
+      const fields = { type: ["open"], base, ...filesFields(spec.files, started.mounts) };
+      // With no files, init needs only microseconds, and the step need not wait for an answer.
+      if (spec.base || Object.values(spec.files).some((list) => list.length > 0)) await order(started, fields);
+      else started.init.tell({ ...fields, unanswered: [1] });
     });
   }
 

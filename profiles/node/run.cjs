@@ -28,6 +28,8 @@ function rehearse() {
   fs.writeFileSync("/dev/null", `${pathToFileURL(__filename)}`, { mode: 0o644 });
   namesOwnFile("");
   isCommonJs("");
+  // Loaded at its first use.
+  void fs.promises;
 }
 
 /** False if the workspace is full. @param {string} path @param {string} text */

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import resource
 import select
 
 from . import libc, mounts, renames
 from .channel import IN, OUT, Fields
-from .linux import Linux, write_file
+from .linux import Linux, lower_limit, write_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 # Mount, cgroup, UTS, IPC, user, PID and network.
 NEW_NAMESPACES = 0x7E020000
 # The bits of the byte with which the supervisor asks for a clone (bwrap/template.ts).
-AWAITED, WATCH_RENAMES = 1, 2
+BUSY, WATCH_RENAMES = 1, 2
 
 
 class Clone(Linux):
@@ -26,6 +27,12 @@ class Clone(Linux):
         super().__init__(settings)
         self._settings = settings
         self._user = b"%d %d 1" % (os.getuid(), os.getuid())
+
+    def rehearse(self) -> None:
+        """Calls that change nothing here. See `Init.rehearse`."""
+        write_file("/dev/null", b"")
+        libc.set_dumpable(True)
+        lower_limit(0, resource.RLIMIT_CORE, 1)
 
     def enter(self, order: int) -> None:
         """Leave nothing writable shared with the template or its other clones."""

@@ -5,5 +5,5 @@ from . import channel, lifetime, linux, program
 
 def main() -> None:
     linux.start_clean()
-    lifetime.serve(linux.Linux(channel.receive_fields(channel.IN)))
+    lifetime.Init(linux.Linux(channel.receive_fields(channel.IN))).serve()
     program.execute(program.receive_job())

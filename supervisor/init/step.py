@@ -19,6 +19,8 @@ _NOTES_BYTES = 65_536
 _SAMPLE_SECONDS = 0.02
 # After a short read, output is left to gather for this long. Otherwise each line of a program would wake init.
 _GATHER_SECONDS, _SHORT_READ_BYTES = 0.002, 16_384
+# Many programs have ended by then, and init wakes only once for them.
+_FIRST_GATHER_SECONDS = 0.01
 # The supervisor's deadline comes first. This one fires if the supervisor and the service are both frozen.
 _BACKSTOP_SECONDS = 0.5
 
@@ -40,15 +42,19 @@ class Step:
         self.stdin = system.new_stdin()
         self._sample = b""
 
-    def fork(self) -> bool:
+    def fork(self, is_first: bool = False) -> bool:
         """Start the process that waits for the job. Return true in that process, once it is confined."""
         job, self._gate = os.pipe()
         (stdout, own_stdout), (stderr, own_stderr), (self._notes, own_notes) = os.pipe(), os.pipe(), os.pipe()
         problems, own_problems = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
-            descriptors = (self.stdin, own_stdout, own_stderr, job, own_problems, own_notes)
-            program.enter(descriptors, self._channel, self._system)
+            try:
+                if not is_first:
+                    self._channel.unmap()
+            except BaseException:
+                os._exit(1)
+            program.enter((self.stdin, own_stdout, own_stderr, job, own_problems, own_notes), self._system)
             return True
         for fd in (job, own_stdout, own_stderr, own_notes, own_problems):
             os.close(fd)
@@ -66,7 +72,7 @@ class Step:
         return False
 
     def run(self, order: Fields, job_size: int, workspace: Workspace) -> None:
-        self._arm_backstop(int(order["timeout_ms"][0]) / 1000 + _BACKSTOP_SECONDS)
+        _arm_backstop(int(order["timeout_ms"][0]) / 1000 + _BACKSTOP_SECONDS, self._system)
         os.lseek(self.stdin, 0, os.SEEK_SET)
         self._system.release(self._pid, self.stdin, order)
         self._channel.forward(job_size, self._gate)
@@ -75,34 +81,21 @@ class Step:
         self._system.wait_for_all()
         _signal.setitimer(_signal.ITIMER_REAL, 0)
 
-        ending = b"type=ended\0status=%d\0untouched=%d\0" % (status, workspace.is_untouched()) + workspace.measure()
-        ending += self._system.list_processes()
+        ending = _describe_ending(status, workspace, self._system)
         while self._relay():
             pass
         self._channel.send(ending, self._read(self._notes, _NOTES_BYTES) or b"")
         for fd in (*self._streams, self._notes, self.stdin):
             os.close(fd)
 
-    def _arm_backstop(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-
-        def kill_if_late(*_: object) -> None:
-            if time.monotonic() >= deadline:
-                self._system.kill_all()
-
-        # A signal, because init may then be waiting to write to the frozen supervisor.
-        _signal.signal(_signal.SIGALRM, kill_if_late)
-        _signal.setitimer(_signal.ITIMER_REAL, seconds, _BACKSTOP_SECONDS)
-
     def _watch(self, workspace: Workspace) -> int:
         """Return the wait status of the step's first process."""
         controls = [IN, self._signals, *self._system.questions]
         sample_at = time.monotonic() + _SAMPLE_SECONDS
-        relayed = 1
+        gather = _FIRST_GATHER_SECONDS
         while True:
-            gathering = 0 < relayed < _SHORT_READ_BYTES
-            watched = controls if gathering else [*controls, *self._streams]
-            ready = select.select(watched, [], [], _GATHER_SECONDS if gathering else _SAMPLE_SECONDS)[0]
+            watched = controls if gather else [*controls, *self._streams]
+            ready = select.select(watched, [], [], gather or _SAMPLE_SECONDS)[0]
             if self._signals in ready:
                 os.read(self._signals, 4096)
                 if (status := self._reap()) is not None:
@@ -114,7 +107,7 @@ class Step:
             for question in self._system.questions:
                 if question in ready:
                     self._system.answer(question, workspace)
-            relayed = self._relay()
+            gather = _GATHER_SECONDS if 0 < self._relay() < _SHORT_READ_BYTES else 0
             if time.monotonic() >= sample_at:
                 self._report(workspace.measure() + self._system.list_processes())
                 sample_at = time.monotonic() + _SAMPLE_SECONDS
@@ -150,6 +143,30 @@ class Step:
             return self._channel.buffer[: os.readv(fd, [self._channel.buffer[:size]])]
         except BlockingIOError:
             return None
+
+
+def rehearse(workspace: Workspace, system: System) -> None:
+    """Run those parts of a step that change nothing. See `Init.rehearse`."""
+    _arm_backstop(3600, system)
+    _signal.setitimer(_signal.ITIMER_REAL, 0)
+    _describe_ending(0, workspace, system)
+
+
+def _describe_ending(status: int, workspace: Workspace, system: System) -> bytes:
+    ending = b"type=ended\0status=%d\0untouched=%d\0" % (status, workspace.is_untouched())
+    return ending + workspace.measure() + system.list_processes()
+
+
+def _arm_backstop(seconds: float, system: System) -> None:
+    deadline = time.monotonic() + seconds
+
+    def kill_if_late(*_: object) -> None:
+        if time.monotonic() >= deadline:
+            system.kill_all()
+
+    # A signal, because init may then be waiting to write to the frozen supervisor.
+    _signal.signal(_signal.SIGALRM, kill_if_late)
+    _signal.setitimer(_signal.ITIMER_REAL, seconds, _BACKSTOP_SECONDS)
 
 
 def _last_words(stderr: int) -> str:

@@ -9,7 +9,7 @@ import sys
 
 from . import channel, libc, lifetime, linux, program
 from .channel import IN, OUT, Fields
-from .clone import AWAITED, NEW_NAMESPACES, Clone
+from .clone import BUSY, NEW_NAMESPACES, Clone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def serve(runtime: Runtime) -> Fields:
     """Return only in a confined step's process, with a job for this interpreter."""
     settings = channel.receive_fields(IN)
     system = Clone(settings)
+    init = lifetime.Init(system)
     linux.start_clean()
     runtime.prepare(settings.get("preload", []))
     _check_nothing_would_be_shared()
@@ -36,8 +37,11 @@ def serve(runtime: Runtime) -> Fields:
     # The interpreter rewrites code that it has run a few times. Done here, that is shared.
     for _ in range(20):
         _rehearse(runtime)
+        init.rehearse()
+        system.rehearse()
     gc.collect()
     gc.freeze()
+    libc.release_free_memory()
 
     order = _clone_on_request()
     try:
@@ -47,12 +51,12 @@ def serve(runtime: Runtime) -> Fields:
             os.write(OUT, f"a clone could not be confined: {error}\n".encode())
         finally:
             os._exit(1)
-    is_first = lifetime.serve(system)
+    is_first = init.serve(is_idle=not order & BUSY)
 
     if is_first and "prestart" in settings:
         program.replace_with(settings["prestart"], dict(os.environ))
     runtime.after_fork()
-    if is_first and not order & AWAITED:
+    if is_first and not order & BUSY:
         _rehearse(runtime)
     job = program.receive_job()
     if "script" not in job or "prestart" in settings:

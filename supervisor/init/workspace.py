@@ -65,9 +65,13 @@ class Workspace:
         if self.base is not None and self.upper is None:
             return False
         try:
-            return not os.listdir(self.root if self.upper is None else self.upper)
+            for name in os.listdir(self.root if self.upper is None else self.upper):
+                status = os.lstat(b"%s/%s" % (self.root, os.fsencode(name)))
+                if self.inputs.get((status.st_dev, status.st_ino)) != os.fsencode(name):
+                    return False
         except OSError:
             return False
+        return True
 
     def _copy_tree(self, source: int, target: int) -> None:
         """Copy a session's files, but for those whose names an input has taken."""

@@ -31,7 +31,7 @@ def main(mode: str) -> None:
     else:
         for folder in system.writable:
             os.mkdir(folder, 0o700)
-        lifetime.serve(system)
+        lifetime.Init(system).serve()
 
 
 class Darwin:
