@@ -1,29 +1,38 @@
-import type { KeptOutput, Stream } from "./protocol.js";
+import type { KeptOutput, Step, Stream } from "./protocol.js";
 
 /** Streamed output is sent in batches, so that a program's tiny writes do not become as many messages. */
 const STREAM_BATCH_MS = 15;
 
-/** A step's two streams: kept for its outcome, and passed on as they come if someone listens. */
+/** What a message of notes costs besides its bytes, so that their number is bounded too. */
+const NOTE_OVERHEAD_BYTES = 64;
+
+type Printed = Exclude<Stream, "notes">;
+
+/** What a step writes. Stdout and stderr are kept for its outcome, and passed on as they come if someone listens. */
 export class StepOutput {
   readonly #limit: number;
-  readonly #kept: Record<Stream, OutputKeeper>;
-  readonly #listener: ((stream: Stream, bytes: Uint8Array) => void) | undefined;
-  #batch: Record<Stream, Uint8Array[]> | undefined;
+  readonly #kept: Record<Printed, OutputKeeper>;
+  readonly #streams: boolean;
+  readonly #listener: (stream: Stream, bytes: Uint8Array) => void;
+  #batch: Record<Printed, Uint8Array[]> | undefined;
+  #noteRoom: number;
 
-  constructor(limit: number, listener?: (stream: Stream, bytes: Uint8Array) => void) {
-    this.#limit = limit;
-    this.#kept = { stdout: new OutputKeeper(limit), stderr: new OutputKeeper(limit) };
+  constructor(step: Step, listener: (stream: Stream, bytes: Uint8Array) => void) {
+    this.#limit = step.limits.outputBytes;
+    this.#kept = { stdout: new OutputKeeper(this.#limit), stderr: new OutputKeeper(this.#limit) };
+    this.#streams = step.stream;
     this.#listener = listener;
+    this.#noteRoom = step.noteBytes;
   }
 
   get written(): number {
     return this.#kept.stdout.written + this.#kept.stderr.written;
   }
 
-  add(stream: Stream, bytes: Uint8Array): void {
+  add(stream: Printed, bytes: Uint8Array): void {
     // No more is streamed than would be kept, so a stopped service or a slow reader costs bounded memory.
     const room = this.#limit - this.#kept[stream].written;
-    if (this.#listener && room > 0) {
+    if (this.#streams && room > 0) {
       if (!this.#batch) setTimeout(() => this.#flush(), STREAM_BATCH_MS);
       this.#batch ??= { stdout: [], stderr: [] };
       this.#batch[stream].push(bytes.subarray(0, room));
@@ -31,7 +40,14 @@ export class StepOutput {
     this.#kept[stream].add(bytes);
   }
 
-  finish(): Record<Stream, KeptOutput> {
+  addNotes(bytes: Uint8Array): void {
+    this.#noteRoom -= bytes.length + NOTE_OVERHEAD_BYTES;
+    if (this.#noteRoom < 0) return;
+    this.#flush();
+    this.#listener("notes", bytes);
+  }
+
+  finish(): Record<Printed, KeptOutput> {
     this.#flush();
     return { stdout: this.#kept.stdout.kept(), stderr: this.#kept.stderr.kept() };
   }
@@ -39,7 +55,7 @@ export class StepOutput {
   #flush(): void {
     for (const stream of ["stdout", "stderr"] as const) {
       const chunks = this.#batch?.[stream];
-      if (chunks?.length) this.#listener?.(stream, Buffer.concat(chunks));
+      if (chunks?.length) this.#listener(stream, Buffer.concat(chunks));
     }
     this.#batch = undefined;
   }

@@ -42,7 +42,8 @@ export type Report =
   | { type: "warning"; message: string }
   | { type: "pong" };
 
-export type Stream = "stdout" | "stderr";
+/** `notes` are what the Python runner tells the service (src/run/notes.ts). They are as hostile as the other two. */
+export type Stream = "stdout" | "stderr" | "notes";
 
 export interface Config {
   instance: Instance;
@@ -124,11 +125,12 @@ export interface Step {
   argv: string[];
   /** The script and its arguments, when a running interpreter may take them in place of `argv`. */
   script: string[];
-  /** Whether the program is the Python runner, which reports the last expression and the exception. */
-  takesNotes: boolean;
+  /** How much of its notes is passed on. With 0, the program does not get their descriptor. */
+  noteBytes: number;
   env: Record<string, string>;
   cwd: string;
   limits: StepLimits;
+  /** Whether stdout and stderr are passed on as they come. Notes always are. */
   stream: boolean;
   /** No step and no `put` follows, so init gives up its privileges before this one starts. */
   last: boolean;
@@ -159,8 +161,6 @@ export interface Outcome {
   problem: string | null;
   stdout: KeptOutput;
   stderr: KeptOutput;
-  /** Written by the program: hostile. */
-  notes: Uint8Array;
   wallMs: number | null;
   cpuMs: number | null;
   peakMemoryBytes: number | null;

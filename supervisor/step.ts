@@ -24,7 +24,7 @@ export class StepRun {
 
   constructor(step: Step, onOutput: (stream: Stream, bytes: Uint8Array) => void) {
     this.#step = step;
-    this.#output = new StepOutput(step.limits.outputBytes, step.stream ? onOutput : undefined);
+    this.#output = new StepOutput(step, onOutput);
     this.stopped = new Promise((resolve) => (this.#onStop = resolve));
   }
 
@@ -68,7 +68,6 @@ export class StepRun {
       exit: exit ?? (this.#cause ? { code: null, signal: "SIGKILL" } : null),
       problem: ending instanceof Error && !this.#cause ? ending.message : null,
       ...this.#output.finish(),
-      notes: frame?.payload.subarray(0, 64 * 1024) ?? new Uint8Array(),
       wallMs,
       cpuMs: usage.cpuMs,
       peakMemoryBytes: usage.peakMemoryBytes,
@@ -78,7 +77,7 @@ export class StepRun {
   }
 
   async #release(init: Init, hasStdin: boolean): Promise<Frame> {
-    const { argv, script, takesNotes, env, cwd, limits, last } = this.#step;
+    const { argv, script, noteBytes, env, cwd, limits, last } = this.#step;
     const bounds = {
       timeout_ms: [limits.timeoutMs],
       cpu_ms: limits.cpuMs === null ? [] : [limits.cpuMs],
@@ -89,7 +88,7 @@ export class StepRun {
     const job = encodeFrame({
       argv,
       script,
-      notes: takesNotes ? [1] : [],
+      notes: noteBytes > 0 ? [1] : [],
       env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
       cwd: [cwd],
       stdin: hasStdin ? [] : ["/dev/null"],
@@ -115,6 +114,7 @@ export class StepRun {
     const type = textOf(frame, "type");
     if (type === "sample") this.#sample = sampleOf(frame);
     else if (type === "stdout" || type === "stderr") this.#output.add(type, frame.payload);
+    else if (type === "notes") this.#output.addNotes(frame.payload);
     else throw new Error("init sent a frame that was not asked for");
     if (this.#output.written > this.#step.limits.writtenBytes) this.stop("output_limit");
   }

@@ -32,7 +32,6 @@ export function emptyOutcome(status: Outcome["status"], problem: string | null =
     exit: null,
     stdout: silence,
     stderr: silence,
-    notes: none,
     warm: false,
     untouched: true,
     ...usage,

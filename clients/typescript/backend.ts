@@ -1,20 +1,28 @@
+import type { FunctionAnswer, FunctionDeclaration } from "../../src/contract/functions.js";
 import type { ProfileInfo } from "../../src/contract/profile.js";
 import type { RunResult } from "../../src/contract/result.js";
 import type { NewSession, SessionOptions } from "../../src/contract/session.js";
 import type { ToolDefinition, ToolFormat, ToolResult } from "../../src/contract/tool.js";
 import { programFor, toCommandResult } from "./command.js";
 import { withBytes } from "./encoding.js";
+import { streamAnswering, toWire } from "./functions.js";
 import type { CallOptions, Client, Program, Sandbox, Session, StreamEvent } from "./types.js";
 
 export interface Scope extends CallOptions {
   session?: string;
 }
 
+type Without<T, Key extends string> = T extends unknown ? Omit<T, Key> : never;
+
+/** A program as it is sent: its functions are declarations. */
+export type WireProgram = Without<Program, "functions"> & { functions?: FunctionDeclaration[] };
+
 /** How calls reach an engine: over HTTP, or in this process. */
 export interface Backend {
-  run(program: Program, options: CallOptions): Promise<RunResult>;
-  stream(program: Program, options: CallOptions): AsyncIterable<StreamEvent<RunResult>>;
+  run(program: WireProgram, options: CallOptions): Promise<RunResult>;
+  stream(program: WireProgram, options: CallOptions): AsyncIterable<StreamEvent<RunResult>>;
   cancel(runId: string, scope: Scope): Promise<void>;
+  answer(runId: string, callId: string, answer: FunctionAnswer, scope: Scope): Promise<void>;
   tools(format: ToolFormat, scope: Scope): Promise<unknown[]>;
   callTool(name: string, args: unknown, scope: Scope): Promise<ToolResult>;
   profiles(options: CallOptions): Promise<ProfileInfo[]>;
@@ -39,14 +47,19 @@ export function clientOver(backend: Backend): Client {
 function sandboxOver(backend: Backend, session?: string): Sandbox {
   const scoped = (program: Program): Program => (session === undefined ? program : { ...program, session });
   return {
-    run: async (program, options = {}) => withBytes(await backend.run(scoped(program), options)),
+    async run(program, options = {}) {
+      if (!program.functions) return withBytes(await backend.run(toWire(scoped(program)), options));
+      for await (const event of streamAnswering(backend, scoped(program), options))
+        if (event.type === "result") return withBytes(event.result);
+      throw new Error("The run ended with no result.");
+    },
     async *stream(program, options = {}) {
-      for await (const event of backend.stream(scoped(program), options)) {
+      for await (const event of streamAnswering(backend, scoped(program), options)) {
         yield event.type === "result" ? { type: "result", result: withBytes(event.result) } : event;
       }
     },
     execute: async (command, options = {}) =>
-      toCommandResult(await backend.run(scoped(programFor(command, options)), { signal: options.signal })),
+      toCommandResult(await backend.run(toWire(scoped(programFor(command, options))), { signal: options.signal })),
     cancel: (runId, options) => backend.cancel(runId, { ...options, session }),
     tools: async <Format extends ToolFormat>(format?: Format, options?: CallOptions) =>
       (await backend.tools(format ?? "mcp", { ...options, session })) as ToolDefinition<Format>[],

@@ -1,8 +1,9 @@
 import type { Artifact, RunResult } from "../../src/contract/result.js";
-import type { Program, Result } from "./types.js";
+import type { WireProgram } from "./backend.js";
+import type { Result } from "./types.js";
 
 /** The program as JSON can carry it. */
-export function withBase64(program: Program): Program {
+export function withBase64(program: WireProgram): WireProgram {
   if (!Array.isArray(program.inputs)) return program;
   const inputs = program.inputs.map((input) =>
     "content" in input && input.content instanceof Uint8Array

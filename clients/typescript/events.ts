@@ -11,7 +11,8 @@ export async function* readEvents(response: Response, signal?: AbortSignal): Asy
   try {
     for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
       const { event, data } = next.value;
-      if (event === "started" || event === "stdout" || event === "stderr") yield { ...JSON.parse(data), type: event };
+      if (["started", "stdout", "stderr", "display", "call"].includes(event ?? ""))
+        yield { ...JSON.parse(data), type: event };
       if (event === "result") return yield { type: "result", result: JSON.parse(data) };
       if (event === "error") throw errorFrom(JSON.parse(data));
     }

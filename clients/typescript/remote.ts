@@ -1,8 +1,8 @@
-import { type Backend, clientOver } from "./backend.js";
+import { type Backend, clientOver, type WireProgram } from "./backend.js";
 import { toBytes, withBase64 } from "./encoding.js";
 import { readEvents } from "./events.js";
 import { type ClientOptions, createTransport, type Exchange, type Send } from "./transport.js";
-import type { CallOptions, Client, Program } from "./types.js";
+import type { CallOptions, Client } from "./types.js";
 
 /**
  * A client of a fumehood service.
@@ -25,6 +25,8 @@ function httpBackend(send: Send): Backend {
     },
     cancel: (runId, { session, signal }) =>
       send({ method: "DELETE", path: ["runs", runId], query: { session }, signal }, nothing),
+    answer: (runId, callId, json, { session, signal }) =>
+      send({ method: "POST", path: ["runs", runId, "calls", callId], query: { session }, json, signal }, nothing),
     tools: (format, { session, signal }) =>
       send({ method: "GET", path: ["tools"], query: { format, session }, signal }, json),
     callTool: (name, args, { session, signal }) =>
@@ -35,7 +37,7 @@ function httpBackend(send: Send): Backend {
   };
 }
 
-function runExchange(program: Program, { signal }: CallOptions): Exchange {
+function runExchange(program: WireProgram, { signal }: CallOptions): Exchange {
   return { method: "POST", path: ["execute"], query: { session: program.session }, json: withBase64(program), signal };
 }
 

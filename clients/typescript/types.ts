@@ -17,7 +17,19 @@ export type Program = ({ code: string; command?: never } | { command: string[]; 
   limits?: Partial<Limits>;
   session?: string;
   displays?: boolean;
+  /** What a Python program may call, as `from fumehood import functions`. The handlers run in this process. */
+  functions?: Record<
+    string,
+    FunctionHandler | { handler: FunctionHandler; description?: string; parameters?: Record<string, unknown> }
+  >;
 };
+
+/**
+ * `args` come from the program, so check them as any untrusted input. What it returns goes back as JSON, and what it
+ * throws as a `FunctionError` with that message. `signal` is aborted when the run ends.
+ */
+// biome-ignore lint/suspicious/noExplicitAny: a handler declares the arguments that it expects.
+export type FunctionHandler = (args: any, context: { signal: AbortSignal }) => unknown;
 
 export type ProgramInput =
   | { name: string; content: string; encoding?: "utf8" | "base64" }

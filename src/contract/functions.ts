@@ -2,7 +2,7 @@ import { z } from "zod";
 
 const MiB = 1024 * 1024;
 
-/** Bounds on a run's functions. Sizes are those of JSON text. */
+/** Bounds on a run's functions. Sizes are those of JSON text. The program is told them with its functions. */
 export const functionBounds = {
   declared: 128,
   declaredBytes: MiB,
@@ -25,17 +25,24 @@ const functionSchema = z.strictObject({
 export const functionsSchema = z
   .array(functionSchema)
   .max(functionBounds.declared)
+  .refine((functions) => JSON.stringify(functions).length <= functionBounds.declaredBytes, "must be 1 MiB at most")
   .superRefine((functions, context) => {
     const index = functions.findIndex(({ name }, at) => functions.findIndex((other) => other.name === name) < at);
     if (index >= 0) context.addIssue({ code: "custom", path: [index, "name"], message: "is declared twice" });
   });
 
 /** The body of `POST /runs/:run/calls/:id`. */
-export const answerSchema = z.strictObject({
-  result: z.unknown().optional().describe("Any JSON value, which the call returns. Give one of result and error."),
-  error: z.string().optional().describe("The message of the `fumehood.FunctionError` that the call raises."),
-});
+export const answerSchema = z
+  .strictObject({
+    result: z
+      .unknown()
+      .optional()
+      .describe("Any JSON value, which the call returns. With neither field, it returns None."),
+    error: z.string().optional().describe("The message of the `fumehood.FunctionError` that the call raises."),
+  })
+  .refine(({ result, error }) => result === undefined || error === undefined, "must not have both result and error");
 
+export type FunctionAnswer = z.infer<typeof answerSchema>;
 export type FunctionDeclaration = z.infer<typeof functionSchema>;
 
 /** What a program asks of its caller. `arguments` is the program's own: it is not checked against `parameters`. */

@@ -24,6 +24,9 @@ export const artifactSchema = z.object({
 
 export const exceptionSchema = z.object({ type: z.string(), message: z.string(), line: z.int().nullable() });
 
+/** Of all of a run's displays, as JSON text. The runner keeps to the same (_fumehood/displays.py). */
+export const displayBounds = { count: 200, bytes: 16 * 1024 * 1024 } as const;
+
 export const displaySchema = z.object({
   data: z
     .record(z.string(), z.unknown())

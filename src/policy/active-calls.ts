@@ -2,6 +2,7 @@ import type { Subject } from "../audit/journal.js";
 import type { RunSummary } from "../contract/admin.js";
 import type { Call } from "../contract/call.js";
 import type { Refusal } from "../contract/errors.js";
+import type { FunctionAnswer } from "../contract/functions.js";
 import type { KeyPolicy } from "./key-policy.js";
 import type { Session } from "./session-records.js";
 
@@ -18,6 +19,8 @@ export interface ActiveCall {
   /** Aborted by a stop of any kind. Its reason is the Refusal that says which. */
   signal: AbortSignal;
   stop(reason: Refusal): void;
+  /** Set once a run with functions has started. */
+  answer?(callId: string, answer: FunctionAnswer): Promise<void>;
 }
 
 export type ActiveCalls = ReturnType<typeof createActiveCalls>;

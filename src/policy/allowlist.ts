@@ -15,6 +15,7 @@ const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> =
   delete_file: ["files", "write_file"],
   rollback: ["files", "write_file", "edit_file", "execute", ...toolOfProfile.values()],
   fetch_url: ["fetch_url"],
+  call_function: ["execute", "python_report"],
 };
 
 const grantsOfUrlInput = ["execute", "fetch_url"];

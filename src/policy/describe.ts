@@ -6,19 +6,22 @@ const shownCharacters = 256 * 1024;
 const previewBytes = 2048;
 
 /** A digest of everything that a call would do. An approval is remembered under it. */
-export function fingerprint({ operation, effects, run, file, url, before }: Action): string {
+export function fingerprint({ operation, effects, run, file, url, before, call }: Action): string {
   const exact = run && {
     ...run,
     stdin: run.stdin && sha256(run.stdin),
     inputs: run.inputs.map((input) => ({ ...input, bytes: input.bytes && sha256(input.bytes) })),
   };
-  return sha256(JSON.stringify({ operation, effects, run: exact, file, url, before }));
+  return sha256(
+    JSON.stringify({ operation, effects, run: exact, file, url, before, call: call && [call.name, call.arguments] }),
+  );
 }
 
 /**
  * What a person must read to judge a call. Arguments, variables and inputs change what code does, so they are in it.
  */
-export function detailOf({ run, file, url, before }: Action): string {
+export function detailOf({ run, file, url, before, call }: Action): string {
+  if (call) return shorten(`${call.name}(${JSON.stringify(call.arguments, null, 1)})`);
   if (run)
     return [run.code && shorten(run.code), shorten(describeRunOptions(run).join("\n"))].filter(Boolean).join("\n\n");
   if (!file) return shorten(url ?? before ?? "All files of the session.");
@@ -26,7 +29,8 @@ export function detailOf({ run, file, url, before }: Action): string {
 }
 
 /** A call's arguments for the audit log. The values of variables are left out: callers pass their secrets that way. */
-export function auditedArguments({ run, file, url }: Action): object {
+export function auditedArguments({ run, file, url, call }: Action): object {
+  if (call) return { call: call.id, function: call.name, arguments: call.arguments };
   // Such a URL is refused, but the refusal is recorded.
   const bare = (text: string | undefined) => text?.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1[redacted]@");
   if (!run) return { file: file && { name: file.name, size: file.size, sha256: file.sha256 }, url: bare(url) };
@@ -38,7 +42,7 @@ export function describeWrite(name: string, bytes: Uint8Array): NonNullable<Acti
   return { name, size: bytes.length, sha256: sha256(bytes), preview: previewOf(bytes) };
 }
 
-function describeRunOptions({ profile, command, args, env, cwd, stdin, inputs }: RunArguments): string[] {
+function describeRunOptions({ profile, command, args, env, cwd, stdin, inputs, functions }: RunArguments): string[] {
   const json = JSON.stringify;
   const held = (bytes: Uint8Array) => `${bytes.length} bytes, ${json(previewOf(bytes))}`;
   return [
@@ -47,6 +51,7 @@ function describeRunOptions({ profile, command, args, env, cwd, stdin, inputs }:
     ...(args.length > 0 ? [`args: ${json(args)}`] : []),
     ...(Object.keys(env).length > 0 ? [`env: ${json(env)}`] : []),
     ...(cwd ? [`cwd: ${json(cwd)}`] : []),
+    ...(functions?.length ? [`functions: ${functions.join(", ")}`] : []),
     // Fetches come before inline inputs, so that no amount of those can push one out of sight.
     ...inputs.flatMap(({ name, bytes, path, url }) =>
       bytes ? [] : [`input ${json(name)}: from ${json(url ?? path)}`],

@@ -4,7 +4,15 @@ export type Effect = "read" | "write" | "network" | "mutate";
 
 /** One call, as the gate and an operator's module see it. */
 export interface Action {
-  operation: "execute" | "list_files" | "read_file" | "write_file" | "delete_file" | "rollback" | "fetch_url";
+  operation:
+    | "execute"
+    | "list_files"
+    | "read_file"
+    | "write_file"
+    | "delete_file"
+    | "rollback"
+    | "fetch_url"
+    | "call_function";
   /** The tool that was called, or null for a plain route. */
   tool: string | null;
   /** A key's name or fingerprint. */
@@ -18,6 +26,8 @@ export interface Action {
   url?: string;
   /** The run or change that a rollback goes back before. */
   before?: string;
+  /** A running program's call of a function that its caller declared. */
+  call?: { id: string; name: string; arguments: Record<string, unknown> };
 }
 
 export interface RunArguments {
@@ -32,6 +42,8 @@ export interface RunArguments {
   stdin?: Uint8Array;
   limits: Record<string, number | null | undefined>;
   inputs: { name: string; bytes?: Uint8Array; path?: string; url?: string }[];
+  /** The names of the caller's functions that it may call. */
+  functions?: string[];
 }
 
 export interface Verdict {

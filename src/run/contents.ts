@@ -13,6 +13,8 @@ import type { Runner } from "./runner.js";
 export interface Contents {
   directory: string;
   program: Program;
+  /** Read-only files of ours in the sandbox's directory. */
+  besideProgram: { name: string; bytes: Uint8Array }[];
   /** Read-only. One with the name of a session's file hides it for this run. */
   inputs: OpenedInput[];
   /** Writable files. */
@@ -50,7 +52,7 @@ export async function planContents(
   if (program.copy?.placed === "by init") copies.push(program.copy);
   refuseIfTooLarge(copies, limits);
 
-  const contents = { directory, program, inputs, copies, folders: [...folders], base: null };
+  const contents = { directory, program, besideProgram: [], inputs, copies, folders: [...folders], base: null };
   if (!workspace || entries.size === 0) return contents;
   // On an overlay, a session's folder could not be renamed while an input is mounted in it.
   const overlay = runner.abilities().overlay.enabled && ![...inputFolders].some((name) => entries.has(name));

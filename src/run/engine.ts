@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import { removeTree } from "../../supervisor/clean-up.js";
 import { openJournal } from "../audit/journal.js";
 import type { Attempt, Call, Caller } from "../contract/call.js";
+import type { FunctionAnswer } from "../contract/functions.js";
 import type { RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import { secretVariables } from "../contract/secrets.js";
@@ -25,6 +26,7 @@ import { openSessionStore } from "../sessions/store.js";
 import { type Database, openDatabase } from "../store/database.js";
 import { openLedgers } from "../store/ledger.js";
 import type { Core } from "./core.js";
+import { answerCall } from "./functions.js";
 import { run } from "./run.js";
 import type { Runner } from "./runner.js";
 import { createRunner } from "./runner.js";
@@ -43,6 +45,8 @@ export interface Engine {
   authenticate(key: string | undefined): Caller;
   execute(request: RunRequest, call: Call): Promise<RunResult>;
   cancel(runId: string, call: Call): Promise<void>;
+  /** Answers a running program's call of a function. Only the run's own caller may. */
+  answer(runId: string, callId: string, answer: FunctionAnswer, call: Call): Promise<void>;
   /** Records a refusal that an entrance made itself, such as a bad body or key. One of the engine's own is skipped. */
   recordRefusal(refusal: { code: string; message: string }, attempt: Attempt): Promise<void>;
   /** The runner's state; `problem` also covers draining, the kill switch and an unwritable audit log. */
@@ -76,6 +80,7 @@ export async function createEngine(
     authenticate: (key) => core.keyring.authenticate(key, core.store),
     execute: (request, call) => run(core, request, call),
     cancel: (runId, call) => cancel(core, runId, call),
+    answer: (runId, callId, answer, call) => answerCall(core, runId, callId, answer, call),
     recordRefusal: core.journal.recordRefusal,
     state: () => stateOf(core),
     observe(listener) {

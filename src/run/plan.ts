@@ -1,4 +1,5 @@
 import type { RunSummary } from "../contract/admin.js";
+import { Refusal } from "../contract/errors.js";
 import type { Limits } from "../contract/limits.js";
 import type { RunRequest } from "../contract/run-request.js";
 import type { Profile } from "../host/profiles/types.js";
@@ -27,9 +28,11 @@ export interface RunPlan extends Job {
 }
 
 /** Refuses what is plainly going to be refused. That comes before the gate, so that shedding load is cheap. */
-export function planRun({ runner, accounts }: Core, active: ActiveCall, id: string, request: RunRequest): RunPlan {
+export function planRun(core: Core, active: ActiveCall, id: string, request: RunRequest): RunPlan {
+  const { runner, accounts } = core;
   runner.requireSupervisor();
   const { profile, limits } = resolveRequest(request, runner.profiles);
+  if (request.functions?.length) refuseUnusableFunctions(core, active, request, profile);
   const caller = active.call.caller.id;
   active.run = {
     id,
@@ -47,10 +50,28 @@ export function planRun({ runner, accounts }: Core, active: ActiveCall, id: stri
   return { id, request, profile, limits, active, summary: active.run, queueMs: 0 };
 }
 
+function refuseUnusableFunctions(
+  { settings }: Core,
+  { call }: ActiveCall,
+  request: RunRequest,
+  profile: Profile,
+): void {
+  const field = "functions";
+  if (settings.function_calls === 0)
+    throw new Refusal("forbidden", "The operator has turned functions off (function_calls is 0).", { field });
+  if (profile.language !== "python" || request.code === undefined)
+    throw new Refusal("invalid_request", "functions are for Python code alone.", { field });
+  if (!call.onEvent)
+    throw new Refusal("invalid_request", "functions need Accept: text/event-stream, which carries the calls.", {
+      field,
+    });
+}
+
 export function gateRequestOf({ active, request, profile, limits }: RunPlan): GateRequest {
   const { code, command, args, env, cwd, stdin, inputs } = request;
+  const functions = request.functions?.map(({ name }) => name);
   const language = command ? "bash" : profile.language;
-  const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits };
+  const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits, functions };
   const effects: Effect[] = [active.session ? "write" : "read"];
   if (fetches(request)) effects.push("network");
   if (forcesGitPush(run)) effects.push("mutate");

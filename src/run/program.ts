@@ -2,6 +2,8 @@ import type { Layout } from "../../supervisor/mounts.js";
 import type { TemplateSpec } from "../../supervisor/protocol.js";
 import type { Profile } from "../host/profiles/types.js";
 import { namesOwnFile } from "./bash-own-file.js";
+import { FUNCTIONS_FOLDER } from "./functions.js";
+import { noteBytesFor } from "./notes.js";
 import type { Job } from "./plan.js";
 
 /** The choice of a template looks at this much of a program, since it runs on the event loop. */
@@ -28,7 +30,8 @@ export interface Program {
   script: string[];
   env: Record<string, string>;
   cwd: string;
-  takesNotes: boolean;
+  /** How much the program may write of notes. */
+  noteBytes: number;
   /** The program's text, to be staged read-only in `layout.program`. */
   source: { name: string; bytes: Uint8Array } | null;
   /** The program's own file in the workspace. Its bytes are never returned or saved. */
@@ -42,7 +45,9 @@ export function planProgram(request: Request, profile: Profile, layout: Layout, 
   // With no inputs it names an empty folder that all runs share, which spares each run making and removing one.
   const inputsEnv = workspace.hasInputs ? { FUMEHOOD_INPUTS: `${layout.program}/inputs` } : undefined;
   const env: Program["env"] = { ...baseEnv(profile, layout), ...inputsEnv, PWD: cwd, ...request.env };
-  const common = { template: chooseTemplate(request, profile, workspace), script: [], env, cwd, takesNotes: false };
+  if (request.displays) env.FUMEHOOD_DISPLAYS = "1";
+  if (request.functions?.length) env.FUMEHOOD_FUNCTIONS = `${layout.program}/${FUNCTIONS_FOLDER}`;
+  const common = { template: chooseTemplate(request, profile, workspace), script: [], env, cwd, noteBytes: 0 };
   const { code, command = [], args } = request;
   if (code === undefined) return { ...common, argv: [...command, ...args], source: null, copy: null };
 
@@ -58,7 +63,7 @@ export function planProgram(request: Request, profile: Profile, layout: Layout, 
       ...common,
       argv: [...interpreter, `${layout.kit}/${runner}`, ...script],
       script: takesScript(profile) ? script : [],
-      takesNotes: profile.language === "python",
+      noteBytes: profile.language === "python" ? noteBytesFor(request) : 0,
       source,
       copy: { name, bytes: source.bytes, placed: "by the runtime" },
     };

@@ -1,23 +1,28 @@
-import type { Outcome } from "../../supervisor/protocol.js";
 import { emptyOutcome } from "../../supervisor/verdict.js";
 import { Refusal } from "../contract/errors.js";
 import type { RunResult } from "../contract/result.js";
 import type { Collected } from "./collect.js";
 import { explainOutcome } from "./message.js";
-import { readNotes } from "./notes.js";
+import { Notes } from "./notes.js";
 import { toText } from "./output-text.js";
 import type { RunPlan } from "./plan.js";
 import type { Runner } from "./runner.js";
+import type { Supervised } from "./supervise.js";
 
 export function cancelledResult(runner: Runner, plan: RunPlan): RunResult {
-  return toResult(runner, plan, { ...emptyOutcome("cancelled"), artifacts: [], skipped_artifacts: [] });
+  return toResult(runner, plan, {
+    ...emptyOutcome("cancelled"),
+    notes: new Notes(),
+    artifacts: [],
+    skipped_artifacts: [],
+  });
 }
 
-export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Outcome & Collected): RunResult {
+export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Supervised & Collected): RunResult {
   const { reason } = plan.active.signal;
   const stop = outcome.status === "cancelled" && reason instanceof Refusal ? reason.message : undefined;
   const [stdout, stderr] = [toText(outcome.stdout), toText(outcome.stderr)];
-  const notes = readNotes(outcome.notes, outcome.status !== "ok");
+  const notes = outcome.notes.ending(outcome.status !== "ok");
   const round = (ms: number | null): number | null => (ms === null ? null : Math.round(ms));
   return {
     id: plan.id,
@@ -29,7 +34,7 @@ export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Outcome 
     stderr: stderr.text,
     truncated: { stdout: stdout.dropped, stderr: stderr.dropped },
     ...notes,
-    displays: [],
+    displays: outcome.notes.displays,
     artifacts: outcome.artifacts,
     skipped_artifacts: outcome.skipped_artifacts,
     usage: {

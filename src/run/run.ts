@@ -7,6 +7,7 @@ import { reserveBudget } from "./budget.js";
 import { collect } from "./collect.js";
 import { planContents } from "./contents.js";
 import type { Core } from "./core.js";
+import { declarationOf } from "./functions.js";
 import { openInputs } from "./inputs.js";
 import { gateRequestOf, planRun } from "./plan.js";
 import { waitForSlot } from "./queue.js";
@@ -27,13 +28,14 @@ export function run(core: Core, request: RunRequest, call: Call): Promise<RunRes
     await using budget = await reserveBudget(core, plan);
     await using inputs = await openInputs(core, active, request.inputs);
     const contents = await planContents(runner, plan, inputs.opened, workspace);
+    contents.besideProgram.push(...declarationOf(request.functions, core.settings.function_calls));
 
     let result: RunResult;
     {
       using slot = await waitForSlot(runner, plan);
       await using sandbox = slot && (await stage(runner, plan, contents));
       if (sandbox) {
-        const outcome = await supervise(runner, sandbox, { ...plan, limits: budget.limits }, contents.program);
+        const outcome = await supervise(core, sandbox, { ...plan, limits: budget.limits }, contents.program);
         const files = await collect(sandbox, outcome, contents, plan.limits, workspace);
         result = toResult(runner, { ...plan, limits: budget.limits }, { ...outcome, ...files });
       } else result = cancelledResult(runner, plan);

@@ -20,6 +20,8 @@ export interface StepOptions {
   stdin?: Uint8Array | undefined;
   signal?: AbortSignal | undefined;
   onOutput?: OnOutput | undefined;
+  /** Whether `onOutput` gets stdout and stderr, besides the notes. */
+  stream?: boolean;
 }
 
 type Named = { name: string; size: number };
@@ -45,7 +47,8 @@ export class Sandbox implements AsyncDisposable {
   }
 
   /** Resolves when every process of the step is dead. An aborted signal gives the status `cancelled`. */
-  async step(step: Omit<Step, "stream">, { stdin, signal, onOutput }: StepOptions = {}): Promise<Outcome> {
+  async step(step: Omit<Step, "stream">, options: StepOptions = {}): Promise<Outcome> {
+    const { stdin, signal, onOutput, stream = false } = options;
     const cancel = (): void => this.#supervisor.tell({ type: "cancel", sandbox: this.#id });
     try {
       for (let at = 0; stdin && at < stdin.length && !signal?.aborted; at += PART_BYTES) {
@@ -56,7 +59,7 @@ export class Sandbox implements AsyncDisposable {
       }
       if (signal?.aborted) return emptyOutcome("cancelled");
       signal?.addEventListener("abort", cancel);
-      return await this.#call("step", { ...step, stream: onOutput !== undefined }, onOutput);
+      return await this.#call("step", { ...step, stream }, onOutput);
     } catch (error) {
       return emptyOutcome("sandbox_error", (error as Error).message);
     } finally {

@@ -14,6 +14,7 @@ export async function stage(runner: Runner, { profile, limits }: Job, contents: 
   try {
     await directory.add([
       ...(program.source ? [program.source] : []),
+      ...contents.besideProgram,
       ...inputs.map((input) => ({ ...input, name: `inputs/${input.name}` })),
       ...copies.map(({ from, bytes }) => ({ name: from, bytes })),
     ]);

@@ -1,32 +1,44 @@
 import { StringDecoder } from "node:string_decoder";
-import type { Outcome, Step, Stream } from "../../supervisor/protocol.js";
-import type { RunEvent } from "../contract/result.js";
+import type { Outcome, Step } from "../../supervisor/protocol.js";
+import type { Core } from "./core.js";
+import { FunctionCalls } from "./functions.js";
+import { Notes } from "./notes.js";
 import type { Job, RunPlan } from "./plan.js";
 import type { Program } from "./program.js";
 import { toStepLimits } from "./resolve.js";
-import type { Runner } from "./runner.js";
 import type { Sandbox } from "./sandbox.js";
+import type { OnOutput } from "./supervisor.js";
 
-/** Has the supervisor run the program as a step, and passes its output on to a caller who listens. */
-export async function supervise(runner: Runner, sandbox: Sandbox, plan: RunPlan, program: Program): Promise<Outcome> {
-  const { call, signal } = plan.active;
-  plan.summary.state = "running";
-  call.onEvent?.({ type: "started", id: plan.id });
-  const onOutput = call.onEvent && asText(call.onEvent);
-  const outcome = await sandbox.step(stepOf(plan, program), { stdin: plan.request.stdin, signal, onOutput });
-  // A sandbox that could not even start may mean that the host has changed. If so, that is the answer.
-  if (outcome.status === "sandbox_error" && outcome.wallMs === null) await runner.recheck();
-  return outcome;
-}
+export type Supervised = Outcome & { notes: Notes };
 
-export function stepOf({ limits }: Job, { argv, script, takesNotes, env, cwd }: Program): Omit<Step, "stream"> {
-  return { argv, script, takesNotes, env, cwd, limits: toStepLimits(limits), last: true };
-}
-
-function asText(onEvent: (event: RunEvent) => void): (stream: Stream, bytes: Uint8Array) => void {
-  const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
-  return (stream, bytes) => {
-    const text = decoders[stream].write(Buffer.from(bytes));
-    if (text) onEvent({ type: stream, text });
+/** Has the supervisor run the program as a step, and passes on what it writes to a caller who listens. */
+export async function supervise(core: Core, sandbox: Sandbox, plan: RunPlan, program: Program): Promise<Supervised> {
+  const { active, request } = plan;
+  const { onEvent } = active.call;
+  await using calls = request.functions?.length
+    ? new FunctionCalls(core, active, sandbox.directory, request.functions)
+    : undefined;
+  const notes = new Notes({
+    onDisplay: request.displays ? (display) => onEvent?.({ type: "display", ...display }) : undefined,
+    onCall: calls && ((call) => calls.hear(call)),
+    onTaken: calls && ((id) => calls.forget(id)),
+  });
+  const decoders = onEvent && { stdout: new StringDecoder(), stderr: new StringDecoder() };
+  const onOutput: OnOutput = (stream, bytes) => {
+    if (stream === "notes") return notes.take(bytes);
+    const text = decoders?.[stream].write(Buffer.from(bytes));
+    if (text) onEvent?.({ type: stream, text });
   };
+
+  plan.summary.state = "running";
+  onEvent?.({ type: "started", id: plan.id });
+  const options = { stdin: request.stdin, signal: active.signal, onOutput, stream: onEvent !== undefined };
+  const outcome = await sandbox.step(stepOf(plan, program), options);
+  // A sandbox that could not even start may mean that the host has changed. If so, that is the answer.
+  if (outcome.status === "sandbox_error" && outcome.wallMs === null) await core.runner.recheck();
+  return { ...outcome, notes };
+}
+
+export function stepOf({ limits }: Job, { argv, script, noteBytes, env, cwd }: Program): Omit<Step, "stream"> {
+  return { argv, script, noteBytes, env, cwd, limits: toStepLimits(limits), last: true };
 }

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from .system import System
     from .workspace import Workspace
 
-_NOTES_BYTES = 65_536
 _SAMPLE_SECONDS = 0.02
 # After a short read, output is left to gather for this long. Otherwise each line of a program would wake init.
 _GATHER_SECONDS, _SHORT_READ_BYTES = 0.002, 16_384
@@ -45,7 +44,7 @@ class Step:
     def fork(self, is_first: bool = False) -> bool:
         """Start the process that waits for the job. Return true in that process, once it is confined."""
         job, self._gate = os.pipe()
-        (stdout, own_stdout), (stderr, own_stderr), (self._notes, own_notes) = os.pipe(), os.pipe(), os.pipe()
+        (stdout, own_stdout), (stderr, own_stderr), (notes, own_notes) = os.pipe(), os.pipe(), os.pipe()
         problems, own_problems = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
@@ -65,8 +64,8 @@ class Step:
                 f"a step could not be confined: {problem.decode(errors='replace') or _last_words(stderr)}"
             )
         self._system.confirm(self._pid)
-        self._streams = {stdout: b"type=stdout\0", stderr: b"type=stderr\0"}
-        for fd in (stdout, stderr, self._notes):
+        self._streams = {stdout: b"type=stdout\0", stderr: b"type=stderr\0", notes: b"type=notes\0"}
+        for fd in self._streams:
             os.set_blocking(fd, False)
         self._channel.send(b"type=waiting\0pid=%d\0" % self._pid)
         return False
@@ -84,8 +83,8 @@ class Step:
         ending = _describe_ending(status, workspace, self._system)
         while self._relay():
             pass
-        self._channel.send(ending, self._read(self._notes, _NOTES_BYTES) or b"")
-        for fd in (*self._streams, self._notes, self.stdin):
+        self._channel.send(ending)
+        for fd in (*self._streams, self.stdin):
             os.close(fd)
 
     def _watch(self, workspace: Workspace) -> int:
@@ -128,7 +127,7 @@ class Step:
         """Pass on what the program has written, and return its size."""
         size = 0
         for fd, fields in list(self._streams.items()):
-            data = self._read(fd, len(self._channel.buffer))
+            data = self._read(fd)
             if data:
                 self._channel.send(fields, data)
                 size += len(data)
@@ -137,10 +136,10 @@ class Step:
                 os.close(fd)
         return size
 
-    def _read(self, fd: int, size: int) -> memoryview | None:
+    def _read(self, fd: int) -> memoryview | None:
         """Empty at the end of the stream, and None if there is nothing to read yet."""
         try:
-            return self._channel.buffer[: os.readv(fd, [self._channel.buffer[:size]])]
+            return self._channel.buffer[: os.readv(fd, [self._channel.buffer])]
         except BlockingIOError:
             return None
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
-import type { Backend } from "../../../clients/typescript/backend.js";
+import type { Backend, WireProgram } from "../../../clients/typescript/backend.js";
 import { toBytes, withBase64 } from "../../../clients/typescript/encoding.js";
-import type { CallOptions, Program } from "../../../clients/typescript/types.js";
+import type { CallOptions } from "../../../clients/typescript/types.js";
 import type { Call, Caller } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import { parseRequest, parseWith } from "../../contract/request.js";
@@ -16,13 +16,13 @@ type Enter = <T>(route: string, options: CallOptions | undefined, work: (call: C
 export function engineBackend(engine: Engine, caller: Caller): Backend {
   const toolbox = createToolbox(engine);
   const enter = entrance(engine, caller);
-  const run = (program: Program, options: CallOptions, onEvent?: Call["onEvent"]) =>
+  const run = (program: WireProgram, options: CallOptions, onEvent?: Call["onEvent"]) =>
     enter("run", options, (call) => engine.execute(parseRequest(withBase64(program)), { ...call, onEvent }));
   return {
     run,
     async *stream(program, { signal }) {
       const left = new AbortController();
-      // Unread events are bounded, since a run reports at most `output_bytes` of each stream.
+      // Unread events are bounded, since a run reports at most `output_bytes` of each stream, and bounded displays and calls.
       const events = new Readable({ objectMode: true, read() {} });
       const options = { signal: signal ? AbortSignal.any([signal, left.signal]) : left.signal };
       const result = run(program, options, (event) => events.push(event));
@@ -36,6 +36,8 @@ export function engineBackend(engine: Engine, caller: Caller): Backend {
       }
     },
     cancel: (runId, scope) => enter("cancel", scope, (call) => engine.cancel(runId, call)),
+    answer: (runId, callId, answer, scope) =>
+      enter("answer", scope, (call) => engine.answer(runId, callId, answer, call)),
     tools: (format, scope) =>
       enter("tools", scope, (call) => toolbox.list(format, { ...call, session: scope.session })),
     callTool: (name, args, scope) =>

@@ -57,6 +57,12 @@ export const governanceSettings = {
     .min(1)
     .default(256)
     .describe("Calls of one key that may wait for approval, their session or their budget. Beyond it, 429."),
+  function_calls: z
+    .int()
+    .min(0)
+    .max(10_000)
+    .default(1000)
+    .describe("How often one run may call its caller's functions. 0 turns functions off."),
   url_max_bytes: z
     .int()
     .min(1)

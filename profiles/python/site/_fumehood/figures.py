@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from . import import_hook
+
 
 def adapt(pyplot: Any, workspace: Callable[[], str | None]) -> None:
     figures = Figures(pyplot, workspace)
@@ -61,6 +63,7 @@ class Figures:
         path = next(path for path in paths if not os.path.lexists(path))
         try:
             figure.savefig(path, format="png", bbox_inches="tight")
+            import_hook.on_figure(figure, path)
         except Exception as error:
             # The plain interpreter would not have drawn it, so the program goes on.
             print(f"A figure could not be drawn: {type(error).__name__}: {error}", file=sys.stderr)

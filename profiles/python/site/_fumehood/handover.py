@@ -9,6 +9,8 @@ from __future__ import annotations
 import os
 import sys
 
+from . import import_hook
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -93,6 +95,7 @@ class Handover:
             parent[attribute] = self.modules[name]
         if "numpy" in names:
             _set_blas_threads()
+        import_hook.announce(names)
 
     def _with_imports(self, name: str) -> tuple[set[str], set[str]]:
         """What importing it would load or look for, and what it would find already imported."""

@@ -6,7 +6,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
@@ -18,7 +18,7 @@ class _Hook:
     workspace: str | None = None
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in ("matplotlib.font_manager", "matplotlib.pyplot", "multiprocessing.spawn"):
+        if name not in ("matplotlib.font_manager", "matplotlib.pyplot", "multiprocessing.spawn", *_waiting):
             return None
         spec: ModuleSpec | None = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path, target)
         if spec is None or spec.loader is None:
@@ -26,7 +26,10 @@ class _Hook:
         execute = spec.loader.exec_module
 
         def execute_and_adapt(module: ModuleType) -> None:
-            if name == "multiprocessing.spawn":
+            if name in _waiting:
+                execute(module)
+                announce([name])
+            elif name == "multiprocessing.spawn":
                 execute(module)
                 _start_children_from_source(module)
             elif name == "matplotlib.pyplot":
@@ -59,6 +62,25 @@ def _start_children_from_source(spawn: Any) -> None:
 
 
 _hook = _Hook()
+_waiting: dict[str, Callable[[Any], None]] = {}
+
+
+def _ignore(figure: object, path: str) -> None:
+    pass
+
+
+# Told of each figure that was saved because the program showed it or left it open.
+on_figure: Callable[[object, str], None] = _ignore
+
+
+def when_imported(name: str, adapt: Callable[[Any], None]) -> None:
+    _waiting[name] = adapt
+    announce([name])
+
+
+def announce(names: Iterable[str]) -> None:
+    for name in _waiting.keys() & set(names) & sys.modules.keys():
+        _waiting.pop(name)(sys.modules[name])
 
 
 def install() -> None:

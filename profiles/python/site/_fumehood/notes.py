@@ -1,15 +1,40 @@
-"""Tells the service a program's last value and uncaught exception. It trusts none of this (src/run/notes.ts)."""
+"""Tells the service of a program's last value, exception, displays and calls. It trusts none (src/run/notes.ts)."""
 
+import _thread
 import os
 
 NOTES = 200
 _RESULT_BYTES, _TEXT_BYTES = 32_768, 4_096
 
+_lock = _thread.allocate_lock()
+_owner = 0
+
 
 def open_notes() -> None:
+    global _owner
     os.set_inheritable(NOTES, False)
-    # The pipe is read only after the run, so a write must never wait.
-    os.set_blocking(NOTES, False)
+    _owner = os.getpid()
+
+
+def is_owner() -> bool:
+    """Only the program's first process writes notes, since those of two processes could get mixed."""
+    return os.getpid() == _owner
+
+
+def send(kind: bytes, *fields: bytes) -> bool:
+    """False if it could not be sent."""
+    if not is_owner():
+        return False
+    payload = b"\0".join(fields)
+    data = memoryview(b"%s %d\n%s" % (kind, len(payload), payload))
+    try:
+        with _lock:
+            while data:
+                data = data[os.write(NOTES, data) :]
+    except OSError:
+        # The program closed its descriptors.
+        return False
+    return True
 
 
 def note_result(value: object) -> None:
@@ -17,7 +42,7 @@ def note_result(value: object) -> None:
         # Only the start is kept, so the rest need not be rendered.
         if isinstance(value, (str, bytes, list, tuple)) and type(value).__module__ == "builtins":
             value = value[:_RESULT_BYTES]
-        _send(b"result", _cut(repr(value), _RESULT_BYTES))
+        send(b"result", _cut(repr(value), _RESULT_BYTES))
     except Exception:
         # The plain interpreter would not have called repr, so its failure is not the program's.
         return
@@ -34,17 +59,9 @@ def note_exception(error: BaseException, path: str) -> None:
         message = error.msg if isinstance(error, SyntaxError) and error.msg else str(error)
     except Exception:
         message = "<exception str() failed>"
-    _send(b"exception", _cut(type(error).__name__, 256), _cut(str(message), _TEXT_BYTES), str(line).encode())
+    send(b"exception", _cut(type(error).__name__, 256), _cut(str(message), _TEXT_BYTES), str(line).encode())
 
 
 def _cut(text: str, limit: int) -> bytes:
     data = text[: limit + 1].replace("\0", "\\x00").encode(errors="backslashreplace")
     return data if len(data) <= limit else (data[: limit - 3].decode(errors="ignore") + "…").encode()
-
-
-def _send(*fields: bytes) -> None:
-    try:
-        os.write(NOTES, b"\0".join(fields))
-    except OSError:
-        # The program closed its descriptors.
-        return

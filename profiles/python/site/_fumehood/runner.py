@@ -19,7 +19,6 @@ _FUTURE_FLAGS = 0x1FE0000
 
 def run(script: list[str]) -> BaseException | None:
     """Take SOURCE PATH [ARG]... Return what ended the program, if not its last line. Its traceback has been printed."""
-    pid = os.getpid()
     source, path = script[:2]
     filename = source
     workspace = os.environ["FUMEHOOD_WORKSPACE"]
@@ -36,19 +35,24 @@ def run(script: list[str]) -> BaseException | None:
         else:
             own_file.use_source(source)
         body, last = _compile(tree, text, filename)
+        if has_displays := "FUMEHOOD_DISPLAYS" in os.environ:
+            from . import displays
+
+            displays.turn_on()
         exec(body, namespace)
         if last:
             value = eval(last, namespace)
             # A child that the program forked arrives here too.
-            if value is not None and os.getpid() == pid:
+            if value is not None and notes.is_owner():
                 notes.note_result(value)
+                if has_displays:
+                    displays.show(value, is_main=True)
     except BaseException as error:
         ending = error
     if ending is not None and not isinstance(ending, SystemExit):
         _print_uncaught(ending)
-        if os.getpid() == pid:
-            notes.note_exception(ending, filename)
-    if os.getpid() == pid:
+        notes.note_exception(ending, filename)
+    if notes.is_owner():
         import_hook.finish()
     return ending
 

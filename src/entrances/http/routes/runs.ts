@@ -1,12 +1,13 @@
 import { z } from "zod";
 import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
-import { parseRequest, requestSchema } from "../../../contract/request.js";
+import { answerSchema, functionBounds } from "../../../contract/functions.js";
+import { parseRequest, parseWith, requestSchema } from "../../../contract/request.js";
 import { resultSchema } from "../../../contract/result.js";
 import type { RunRequest } from "../../../contract/run-request.js";
 import type { Engine } from "../../../run/engine.js";
 import { formSchema, requestFromForm } from "../body/form.js";
-import { mediaTypeOf, readJsonWithData } from "../body/index.js";
+import { mediaTypeOf, readJson, readJsonWithData } from "../body/index.js";
 import { readParts } from "../body/multipart.js";
 import { streamRun } from "../event-stream.js";
 import type { Context, RouteGroup } from "../route.js";
@@ -20,7 +21,11 @@ const codeOrCommand = [
   { required: ["command"], properties: { command: { type: "array" } } },
 ];
 
-const events = z.string().describe("Events `started` ({id}), `stdout` and `stderr` ({text}), then `result`.");
+const events = z
+  .string()
+  .describe(
+    "Events `started` ({id}), `stdout` and `stderr` ({text}), `display` ({data, main}), `call` ({id, name, arguments}), then `result`.",
+  );
 
 /** Starting and cancelling runs. */
 export const runRoutes: RouteGroup = (engine) => [
@@ -54,6 +59,21 @@ export const runRoutes: RouteGroup = (engine) => [
     responses: { 204: { description: "The run's own request is answered with the status `cancelled`." } },
     async handle(c, call) {
       await engine.cancel(c.req.param("id") ?? "", call);
+      return c.body(null, 204);
+    },
+  },
+  {
+    id: "answerCall",
+    method: "POST",
+    path: "/runs/:run/calls/:id",
+    access: "key",
+    summary: "Answers a program's call of a function.",
+    query: sessionQuery,
+    body: { "application/json": answerSchema.meta({ examples: [{ result: [1, 2] }] }) },
+    responses: { 204: { description: "The call returns the result, or raises the error." } },
+    async handle(c, call) {
+      const answer = parseWith(answerSchema, await readJson(c, { maxBytes: functionBounds.answerBytes }));
+      await engine.answer(c.req.param("run") ?? "", c.req.param("id") ?? "", answer, call);
       return c.body(null, 204);
     },
   },

@@ -1,0 +1,150 @@
+"""`display()` and the last expression, as a notebook shows them: content by media type."""
+
+from __future__ import annotations
+
+import binascii
+import builtins
+import json
+import os
+import sys
+
+from . import import_hook, notes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# The service's bounds (src/contract/result.ts). Some of both is kept back for the last expression.
+_COUNT, _BYTES, _LAST_BYTES = 200, 16 << 20, 1 << 20
+_TEXT_CHARACTERS = 65_536
+_METHODS = {
+    "text/html": "_repr_html_",
+    "text/markdown": "_repr_markdown_",
+    "text/latex": "_repr_latex_",
+    "image/svg+xml": "_repr_svg_",
+    "image/png": "_repr_png_",
+    "image/jpeg": "_repr_jpeg_",
+    "application/pdf": "_repr_pdf_",
+    "application/json": "_repr_json_",
+    "application/javascript": "_repr_javascript_",
+}
+_NOTEBOOK_MODULES = os.path.join(os.path.dirname(__file__), "notebook")
+
+_count = _bytes = 0
+
+
+def turn_on() -> None:
+    """Call before each run."""
+    global _count, _bytes
+    _count = _bytes = 0
+    if _NOTEBOOK_MODULES in sys.path:
+        return
+    # Last, so that a real IPython is preferred.
+    sys.path.append(_NOTEBOOK_MODULES)
+    vars(builtins)["display"] = display
+    import_hook.when_imported("pandas", _widen_tables)
+    import_hook.when_imported("plotly.basedatatypes", _display_on_show)
+    import_hook.when_imported("IPython.display", lambda module: setattr(module, "display", display))
+    import_hook.on_figure = _show_saved_figure
+
+
+def display(*values: Any, raw: bool = False, **_: object) -> None:
+    """Show each value. With `raw`, each is a dict of content by media type already."""
+    for value in values:
+        if not notes.is_owner():
+            print(repr(value))
+        elif raw:
+            _send({str(kind): _encode(content) for kind, content in value.items()}, is_main=False)
+        else:
+            show(value, is_main=False)
+
+
+def show(value: Any, is_main: bool) -> None:
+    data: dict[str, object] = {}
+    try:
+        data["text/plain"] = _plain_text(value)
+        _add_rich_forms(value, data)
+    except Exception as error:
+        print(f"A {type(value).__name__} could not be displayed: {type(error).__name__}: {error}", file=sys.stderr)
+    if data:
+        _send(data, is_main)
+
+
+def _plain_text(value: Any) -> str:
+    if _is_a(value, "plotly.basedatatypes", "BaseFigure"):
+        return f"<plotly figure with {len(value.data)} traces>"
+    if type(value) in (str, bytes, list, tuple):
+        value = value[:_TEXT_CHARACTERS]
+    text = repr(value)
+    return text if len(text) <= _TEXT_CHARACTERS else text[: _TEXT_CHARACTERS - 1] + "…"
+
+
+def _add_rich_forms(value: Any, data: dict[str, object]) -> None:
+    if _is_a(value, "matplotlib.figure", "Figure"):
+        from io import BytesIO
+
+        # This marks it as saved, so it is not shown again at the end.
+        value.savefig(image := BytesIO(), format="png", bbox_inches="tight")
+        data["image/png"] = _encode(image.getvalue())
+    elif _is_a(value, "plotly.basedatatypes", "BaseFigure"):
+        data["application/vnd.plotly.v1+json"] = json.loads(value.to_json())
+    else:
+        bundle = _call(value, "_repr_mimebundle_", include=None, exclude=None) or {}
+        data.update({str(kind): _encode(content) for kind, content in bundle.items()})
+        for kind, method in _METHODS.items():
+            if kind not in data and (content := _call(value, method)) is not None:
+                data[kind] = _encode(content)
+
+
+def _call(value: object, method: str, **arguments: object) -> Any:
+    # Asked of the type, since a class is not an instance of itself, and a mock has every attribute.
+    if not callable(getattr(type(value), method, None)):
+        return None
+    content = getattr(value, method)(**arguments)
+    # The second is Jupyter's metadata.
+    return content[0] if isinstance(content, tuple) and len(content) == 2 else content
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _encode(content: object) -> object:
+    return binascii.b2a_base64(content, newline=False).decode() if isinstance(content, bytes) else content
+
+
+def _send(data: dict[str, object], is_main: bool) -> None:
+    global _count, _bytes
+    if _count >= _COUNT - 1 and not is_main:
+        if _count == _COUNT - 1:
+            print(f"Only the first {_count} displays of a run are kept.", file=sys.stderr)
+        _count = _COUNT
+        return
+    room = _BYTES - _bytes - (0 if is_main else _LAST_BYTES)
+    for kept in (data, {"text/plain": data.get("text/plain", "")}):
+        try:
+            text = json.dumps({"data": kept, "main": is_main}, allow_nan=False).encode()
+        except (TypeError, ValueError, RecursionError) as error:
+            print(f"A display is kept as text alone, since it is not JSON: {error}", file=sys.stderr)
+            continue
+        if len(text) <= room:
+            _count, _bytes = _count + 1, _bytes + len(text)
+            notes.send(b"display", text)
+            return
+        if kept is data:
+            print(f"A display was cut: those of a run hold {_BYTES >> 20} MiB. Write it to a file.", file=sys.stderr)
+
+
+def _show_saved_figure(figure: object, path: str) -> None:
+    with open(path, "rb") as file:
+        _send({"text/plain": repr(figure), "image/png": _encode(file.read())}, is_main=False)
+
+
+def _widen_tables(pandas: Any) -> None:
+    """The defaults suit a terminal of 80 characters, and drop a table's middle columns."""
+    for name, value in (("width", 2000), ("max_columns", 200), ("max_colwidth", 200)):
+        pandas.set_option(f"display.{name}", value)
+
+
+def _display_on_show(module: Any) -> None:
+    module.BaseFigure.show = lambda figure, *_, **__: display(figure)
