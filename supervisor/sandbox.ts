@@ -8,6 +8,8 @@ import { StepRun } from "./step.js";
 
 /** How long init may take over anything but a step. Copying a large session takes longest. */
 const ORDER_MS = 120_000;
+/** Init makes this many in less time than its answer would take, so the step does not wait for one. */
+const FEW_MOUNTS = 4;
 /** How long the service has to remove the directory after the last step, before the supervisor does. */
 const SERVICE_GRACE_MS = 500;
 
@@ -27,8 +29,8 @@ export class Sandbox {
     this.#inTurn(async (started) => {
       const base = started.base === null ? [] : [started.base];
       const fields = { type: ["open"], base, ...filesFields(spec.files, started.mounts) };
-      // With no files, init needs only microseconds, and the step need not wait for an answer.
-      if (spec.base || Object.values(spec.files).some((list) => list.length > 0)) await order(started, fields);
+      const { folders, inputs, copies } = spec.files;
+      if (spec.base || copies.length > 0 || folders.length + inputs.length > FEW_MOUNTS) await order(started, fields);
       else started.init.tell({ ...fields, unanswered: [1] });
     });
   }

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import resource
 import select
 
 from . import libc, mounts, renames
-from .channel import IN, OUT, Fields
+from .channel import IN, OUT, Fields, parse
 from .linux import Linux, lower_limit, write_file
 
 TYPE_CHECKING = False
@@ -29,10 +30,18 @@ class Clone(Linux):
         self._user = b"%d %d 1" % (os.getuid(), os.getuid())
 
     def rehearse(self) -> None:
-        """Calls that change nothing here. See `Init.rehearse`."""
         write_file("/dev/null", b"")
-        libc.set_dumpable(True)
         lower_limit(0, resource.RLIMIT_CORE, 1)
+        fcntl.fcntl(IN, fcntl.F_GETFD)
+        try:
+            # There is no such folder, so this mounts nothing.
+            mounts.make(parse(b"mount=resize\0mount=0\0mount=/proc/self/fd/0/absent\0"))
+        except OSError:
+            pass
+        try:
+            os.waitpid(1, os.WNOHANG)
+        except ChildProcessError:
+            pass
 
     def enter(self, order: int) -> None:
         """Leave nothing writable shared with the template or its other clones."""

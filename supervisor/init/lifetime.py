@@ -29,6 +29,7 @@ class Init:
         the pages that it writes to are copied before a request comes."""
         self._workspace.put(parse(b"type=put\0"))
         os.close(make_folders(self._workspace.root))
+        self._system.rehearse()
         rehearse(self._workspace, self._system)
 
     def serve(self, is_idle: bool = False) -> bool:

@@ -31,6 +31,9 @@ class Linux:
         instructions = bytes.fromhex(settings["step_filter"][0])
         self._step_filter = libc.Filter(len(instructions) // 8, instructions)
 
+    def rehearse(self) -> None:
+        """Only a clone shares its pages."""
+
     def connect(self) -> None:
         if os.getpid() != 1:
             raise RuntimeError("init must have a PID namespace of its own")

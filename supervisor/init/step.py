@@ -80,10 +80,10 @@ class Step:
         self._system.wait_for_all()
         _signal.setitimer(_signal.ITIMER_REAL, 0)
 
-        ending = _describe_ending(status, workspace, self._system)
+        # First, so that the supervisor takes the output in while the folders are measured.
         while self._relay():
             pass
-        self._channel.send(ending)
+        self._channel.send(_describe_ending(status, workspace, self._system))
         for fd in (*self._streams, self.stdin):
             os.close(fd)
 

@@ -13,6 +13,9 @@ class System(Protocol):
     # Descriptors on which the kernel asks init something during a step. Each goes to `answer` when it is readable.
     questions: list[int]
 
+    def rehearse(self) -> None:
+        """Make calls like those of a step, which change nothing. See `Init.rehearse`."""
+
     def connect(self) -> None:
         """Called once, before the first order is read. From then on no step can reach init."""
 

@@ -23,11 +23,16 @@ if TYPE_CHECKING:
         def after_fork(self) -> None: ...
 
 
+_kept: list[object] = []
+
+
 def serve(runtime: Runtime) -> Fields:
     """Return only in a confined step's process, with a job for this interpreter."""
     settings = channel.receive_fields(IN)
     system = Clone(settings)
     init = lifetime.Init(system)
+    # Freeing it would copy pages on a request's path.
+    _kept.append(init)
     linux.start_clean()
     runtime.prepare(settings.get("preload", []))
     _check_nothing_would_be_shared()
@@ -38,7 +43,6 @@ def serve(runtime: Runtime) -> Fields:
     for _ in range(20):
         _rehearse(runtime)
         init.rehearse()
-        system.rehearse()
     gc.collect()
     gc.freeze()
     libc.release_free_memory()

@@ -13,7 +13,7 @@ export interface Controls {
   /** Makes the next step's peak and kills its own. */
   restart(): void;
   /** At its own limit. A kill because the host ran short is not the program's fault. */
-  wasOutOfMemory(limit: number): boolean;
+  wasOutOfMemory(limit: number, peak: number): boolean;
 }
 
 export function controlV2(group: string): Controls {
@@ -61,8 +61,8 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
       set(`${memory}.max_usage_in_bytes`, 0);
       earlierKills = count("oom_kill ");
     },
-    wasOutOfMemory: (limit) =>
-      peakBytes() > 0.9 * limit && (count("oom_kill ") > earlierKills || count("under_oom ") > 0),
+    wasOutOfMemory: (limit, peak) =>
+      peak > 0.9 * limit && (count("oom_kill ") > earlierKills || count("under_oom ") > 0),
   };
 }
 

@@ -119,7 +119,7 @@ function meterOf(controls: Controls, usual: StepLimits): Pick<Meter, "begin" | "
     },
     measure({ folders }) {
       peak = Math.max(peak, controls.peakBytes());
-      const outOfMemory = overFromTheStart || controls.wasOutOfMemory(memoryBytes);
+      const outOfMemory = overFromTheStart || controls.wasOutOfMemory(memoryBytes, peak);
       return {
         cpuMs: controls.cpuMs() - before,
         peakMemoryBytes: peak,

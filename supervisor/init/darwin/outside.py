@@ -45,6 +45,9 @@ class Darwin:
         self._leader = 0
         self._before = resource.getrusage(resource.RUSAGE_CHILDREN)
 
+    def rehearse(self) -> None:
+        """There are no templates on macOS."""
+
     def connect(self) -> None:
         # Only the end of its channel ends init, since its step would be left unwatched.
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
