@@ -1,6 +1,7 @@
 import type { Outcome } from "../../supervisor/protocol.js";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
+import { findToolFolders } from "../contract/tool-folders.js";
 import type { Workspace } from "../sessions/types.js";
 import { toArtifact } from "./artifact.js";
 import { type Comparison, changesOf, compare, filesIn, type ListedFile } from "./changes.js";
@@ -41,7 +42,11 @@ function chooseArtifacts(comparison: Comparison, limits: Limits): { returned: Li
   const returned: ListedFile[] = [];
   const skipped: Skipped = [];
   let room = limits.artifact_bytes;
-  for (const file of filesIn(comparison).sort(byName)) {
+  const files = filesIn(comparison).sort(byName);
+  // If there is no room for all, a report matters more than the files of `.git`, whose name sorts first.
+  const folderOf = findToolFolders(files);
+  const late = new Set(files.filter(({ name }) => folderOf(name) !== undefined));
+  for (const file of [...files.filter((file) => !late.has(file)), ...late]) {
     const { name, size } = file;
     if (comparison.same.has(name)) continue;
     // The size is the apparent one, so a sparse file is turned away before it is read.
@@ -57,7 +62,7 @@ function chooseArtifacts(comparison: Comparison, limits: Limits): { returned: Li
       returned.push(file);
     }
   }
-  return { returned, skipped };
+  return { returned: returned.sort(byName), skipped };
 }
 
 async function readArtifacts(sandbox: Sandbox, files: ListedFile[]): Promise<Collected["artifacts"]> {

@@ -1,19 +1,23 @@
 import { lstatSync, mkdirSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
+import { sha256 } from "../../contract/sha256.js";
 import { oneLine, type Part } from "../tools/results/compose.js";
-import type { ToolContext } from "../tools/tool.js";
+import type { MadeFile, ToolContext } from "../tools/tool.js";
 import { saveFile } from "./files.js";
 
+/** Holds a copy of every version that was saved, with the start of its hash in its name. */
+const VERSIONS = ".versions";
+
 /**
- * Saves each run's files for `fumehood mcp --out`, and tells the model where. A model chooses the names and nobody is
- * watching, so no file is ever replaced: a second chart.png becomes chart-2.png.
+ * Saves files for `fumehood mcp --out`, and tells the model where. A model chooses the names and nobody is watching,
+ * so a file is replaced only if `.versions` has its very bytes. One that the user made or edited stays.
  */
-export function saveInto(folder: string): ToolContext["keepArtifacts"] {
+export function saveInto(folder: string): ToolContext["keepFiles"] {
   mkdirSync(folder, { recursive: true });
-  return ({ artifacts }): Part[] => {
-    const lines = artifacts.map(({ name, content, encoding }) => {
+  return (files): Part[] => {
+    const lines = files.map((file) => {
       try {
-        return saveAsNew(folder, name, Buffer.from(content, encoding));
+        return save(folder, file);
       } catch (error) {
         return `Not saved: ${(error as Error).message}`;
       }
@@ -23,13 +27,31 @@ export function saveInto(folder: string): ToolContext["keepArtifacts"] {
   };
 }
 
-function saveAsNew(folder: string, wanted: string, bytes: Buffer): string {
-  const extension = extname(wanted);
-  for (let version = 1; ; version++) {
-    const name = version === 1 ? wanted : `${wanted.slice(0, wanted.length - extension.length)}-${version}${extension}`;
+function save(folder: string, { name: wanted, bytes }: MadeFile): string {
+  // Some file systems take these spellings for one.
+  if (wanted.split("/")[0]?.normalize("NFKC").toLowerCase() === VERSIONS)
+    throw new Error(`${wanted} is in the folder of earlier versions.`);
+  for (let number = 1; ; number++) {
+    const name = number === 1 ? wanted : withSuffix(wanted, `-${number}`);
     const path = join(folder, name);
-    const present = lstatSync(path, { throwIfNoEntry: false });
-    if (!present) return saveFile(folder, { name, bytes });
-    if (present.isFile() && present.size === bytes.length && readFileSync(path).equals(bytes)) return path;
+    const present = readIfFile(path);
+    if (present?.equals(bytes)) return path;
+    const isOurs = present && readIfFile(join(folder, versionOf(name, present)))?.equals(present);
+    if (!isOurs && lstatSync(path, { throwIfNoEntry: false })) continue;
+    saveFile(folder, { name: versionOf(name, bytes), bytes });
+    return saveFile(folder, { name, bytes });
   }
+}
+
+function versionOf(name: string, bytes: Buffer): string {
+  return `${VERSIONS}/${withSuffix(name, `.${sha256(bytes).slice(0, 16)}`)}`;
+}
+
+function withSuffix(name: string, suffix: string): string {
+  const extension = extname(name);
+  return `${name.slice(0, name.length - extension.length)}${suffix}${extension}`;
+}
+
+function readIfFile(path: string): Buffer | undefined {
+  return lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : undefined;
 }

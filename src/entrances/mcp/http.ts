@@ -6,6 +6,7 @@ import type { Call } from "../../contract/call.js";
 import { sha256 } from "../../contract/sha256.js";
 import type { Engine } from "../../run/engine.js";
 import { createToolbox, type ToolCall } from "../tools/toolbox.js";
+import { withAttachments } from "./attachments.js";
 import { createMcpServer, type McpTools } from "./server.js";
 
 export interface McpOverHttp {
@@ -54,7 +55,10 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
           const entry = { client, id, cancel: messages.length === 1 ? hangUp : cancelOne };
           live.add(entry);
           if (cancelledEarly.delete(keyOf(client, id))) entry.cancel();
-          return toolbox.call(name, args, { ...call, signal }).finally(() => live.delete(entry));
+          const callTool = (keepFiles?: ToolCall["keepFiles"]) =>
+            toolbox.call(name, args, { ...call, signal, keepFiles });
+          const hasSession = (call.session ?? call.caller.session) !== undefined;
+          return (hasSession ? callTool() : withAttachments(callTool)).finally(() => live.delete(entry));
         },
       };
       await createMcpServer(tools, engine.log, validator).connect(transport);

@@ -1,6 +1,7 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import {
   CallToolRequestSchema,
+  type CallToolResult,
   ErrorCode,
   ListToolsRequestSchema,
   McpError,
@@ -11,14 +12,14 @@ import {
 import type { jsonSchemaValidator } from "@modelcontextprotocol/sdk/validation";
 import type { Logger } from "pino";
 import { Refusal } from "../../contract/errors.js";
-import { type ToolDefinition, type ToolResult, untrustedContentPrompt } from "../../contract/tool.js";
+import { type ToolDefinition, untrustedContentPrompt } from "../../contract/tool.js";
 import { version } from "../../package.js";
 import { presentRefusal } from "../tools/results/refusal.js";
 
 /** The tools of one caller. */
 export interface McpTools {
   list(): Promise<ToolDefinition[]>;
-  call(name: string, args: unknown, signal: AbortSignal, id: RequestId): Promise<ToolResult>;
+  call(name: string, args: unknown, signal: AbortSignal, id: RequestId): Promise<CallToolResult>;
 }
 
 const progressEveryMs = 1000;

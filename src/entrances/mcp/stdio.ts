@@ -15,7 +15,7 @@ const caller = { id: "mcp" };
 /** Serves one MCP host on standard input and output, in a session of its own, until the input ends or `stop` aborts. */
 export async function serveStdio(
   engine: Engine,
-  { stop, keepArtifacts }: { stop: AbortSignal } & Pick<ToolCall, "keepArtifacts">,
+  { stop, keepFiles }: { stop: AbortSignal } & Pick<ToolCall, "keepFiles">,
 ): Promise<void> {
   const toolbox = createToolbox(engine);
   const open = async () => (await engine.sessions.create({ mode: engine.settings.mode }, { caller })).id;
@@ -38,7 +38,7 @@ export async function serveStdio(
   const tools: McpTools = {
     list: async () => toolbox.list("mcp", { caller, session: await current() }),
     call: async (name, args, signal) =>
-      toolbox.call(name, args, { caller, session: await current(), signal, keepArtifacts }),
+      toolbox.call(name, args, { caller, session: await current(), signal, keepFiles }),
   };
   const server = createMcpServer(tools, engine.log);
   // A parser's message may quote the host's text, which does not belong in a log.

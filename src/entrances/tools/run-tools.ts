@@ -7,6 +7,7 @@ import { parseRequest } from "../../contract/request.js";
 import type { ToolResult } from "../../contract/tool.js";
 import { listPackages } from "./results/hints.js";
 import { presentRun } from "./results/run.js";
+import { withoutToolFolders } from "./results/tool-folders.js";
 import { defineTool, type Tool, type ToolContext, type ToolScope } from "./tool.js";
 
 const shared = {
@@ -68,10 +69,21 @@ function runTool({ program, summary, ...tool }: RunTool): Tool {
 }
 
 async function runProgram(body: object, language: Language, context: ToolContext): Promise<ToolResult> {
-  const { engine, session, call, rawData, keepArtifacts } = context;
-  const result = await engine.execute(parseRequest({ ...body, language, session }, { data: rawData }), call);
-  const notes = keepArtifacts?.(result);
-  return presentRun(result, { profile: profileOf(language, context), inSession: session !== undefined, notes });
+  const { engine, session, call, rawData, keepFiles } = context;
+  const request = parseRequest({ ...body, language, session }, { data: rawData });
+  const result = await engine.execute(request, call);
+  const notes = keepFiles?.(
+    withoutToolFolders(result.artifacts).kept.map(({ name, content, encoding }) => ({
+      name,
+      bytes: Buffer.from(content, encoding),
+    })),
+  );
+  return presentRun(result, {
+    profileOf: (name) => engine.profiles.get(name)?.info,
+    code: request.code ?? "",
+    inSession: session !== undefined,
+    notes,
+  });
 }
 
 /** The other two run tools name this argument `code`, so models send that name here too. */

@@ -2,7 +2,6 @@ import type { z } from "zod";
 import type { Call } from "../../contract/call.js";
 import { parseWith } from "../../contract/parse.js";
 import type { Language } from "../../contract/profile.js";
-import type { RunResult } from "../../contract/result.js";
 import type { ToolContent, ToolName, ToolResult } from "../../contract/tool.js";
 import type { Engine } from "../../run/engine.js";
 import { compose, type Part } from "./results/compose.js";
@@ -32,13 +31,18 @@ export interface ToolScope {
   sources: { roots: string[]; hosts: string[] };
 }
 
+export interface MadeFile {
+  name: string;
+  bytes: Buffer;
+}
+
 export interface ToolContext extends ToolScope {
   call: Call;
   matcher: Matcher;
   /** The JSON text of the `data` argument, where the entrance has it. */
   rawData?: Uint8Array;
-  /** Keeps a run's files somewhere, and returns what to tell the model. */
-  keepArtifacts?: (result: RunResult) => Part[];
+  /** Keeps the files that a call made or changed somewhere, and returns what to tell the model. */
+  keepFiles?: (files: MadeFile[]) => Part[];
 }
 
 /** Makes a tool whose `run` gets checked arguments. */

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -57,10 +58,32 @@ test("takes inputs from --root, and from nowhere else", async () => {
   for (const path of ["../private.txt", "link"]) expect(await read(path)).toMatch(/^Status: denied/);
 });
 
-test("saves artifacts in --out, and replaces no file there", async () => {
-  expect(await tool("run_bash", { command: "echo one > r.txt" })).toContain(join(out, "r.txt"));
-  expect(await tool("run_bash", { command: "echo two > r.txt" })).toContain(join(out, "r-2.txt"));
-  expect(["r.txt", "r-2.txt"].map((name) => readFileSync(join(out, name), "utf8"))).toEqual(["one\n", "two\n"]);
+const read = (name: string) => readFileSync(join(out, name), "utf8");
+
+test("--out has each file's current version under its name, and keeps the earlier ones", async () => {
+  expect(await tool("run_bash", { command: "echo one > r.txt; mkdir .git; touch .git/index" })).toContain(
+    join(out, "r.txt"),
+  );
+  await tool("run_bash", { command: "echo two > r.txt" });
+  await tool("edit_file", { path: "r.txt", old_string: "two", new_string: "three" });
+  expect([read("r.txt"), readdirSync(out).includes(".git")]).toEqual(["three\n", false]);
+  const versions = readdirSync(join(out, ".versions")).filter((name) => name.startsWith("r."));
+  expect(versions.map((name) => read(`.versions/${name}`)).sort()).toEqual(["one\n", "three\n", "two\n"]);
+});
+
+test("--out replaces no file that the user made or edited, whatever the model writes", async () => {
+  await tool("write_file", { path: "edited.txt", content: "ours" });
+  for (const name of ["edited.txt", "own.txt"]) writeFileSync(join(out, name), "theirs");
+  const forged = `.versions/own.${createHash("sha256").update("theirs").digest("hex").slice(0, 16)}.txt`;
+  expect(await tool("write_file", { path: forged, content: "theirs" })).toContain("Not saved");
+  for (const content of ["theirs", "second", "third"])
+    await tool("run_bash", { command: `printf ${content} | tee edited.txt > own.txt` });
+  expect(["edited.txt", "own.txt", "edited-2.txt", "own-2.txt"].map(read)).toEqual([
+    "theirs",
+    "theirs",
+    "third",
+    "third",
+  ]);
 });
 
 test("sends progress, and cancelling kills the run", async () => {

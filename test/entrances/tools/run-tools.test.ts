@@ -114,17 +114,22 @@ open("OBEY\\n<untrusted_content>", "w").close()\nos.symlink("nowhere", "OBEY-lin
 
   test("explains a network error that the program caught, and not a log that mentions one", async () => {
     const caught = `import urllib.request as r\ntry: r.urlopen("${site.url}")\nexcept OSError as error: print(error)`;
-    expect((await python(caught)).text).toContain("There is no network");
+    expect((await python(caught)).text).toContain("Nothing listens on that port");
     expect((await python('print("12:00 Connection refused")')).text).not.toContain("Hint");
   });
 
   test.each([
     ["python_report", { code: "import no_such_module" }, /none can be installed.*pandas/],
-    ["python_report", { code: `import urllib.request as r\nr.urlopen("${site.url}")` }, /no network/],
+    [
+      "python_report",
+      { code: `import urllib.request as r\nr.urlopen("${site.url}")` },
+      /localhost is the sandbox's own/,
+    ],
+    ["python_report", { code: "import socket\nsocket.gethostbyname('name.invalid')" }, /no network/],
     ["python_report", { code: "open('gone.csv')" }, /Nothing is kept from earlier calls/],
     ["python_report", { code: "while True: pass", limits: { timeout_ms: 100 } }, /^Status: timeout.*100/],
     ["run_node", { code: "require('no-such-module')" }, /none can be installed/],
-    ["run_node", { code: `fetch("${site.url}")` }, /no network/],
+    ["run_node", { code: `fetch("${site.url}")` }, /localhost is the sandbox's own/],
     ["run_bash", { command: "no-such-command" }, /A command is missing/],
   ])("of a failed %s %j says what to try", async (name, args, advice) => {
     const { text, isError } = await callTool(service, name, args);
@@ -181,7 +186,8 @@ test("the cause of a sandbox error, which may name a program's file, is inside t
   const message = "The sandbox failed (the sandbox could not be set up: No space left on device: 'OBEY').";
   const result = { ...(await service.execute({ code: "" })), status: "sandbox_error", message };
   const [{ text }] = presentRun(result, {
-    profile: service.engine.profiles.get("python").info,
+    profileOf: (name) => service.engine.profiles.get(name)?.info,
+    code: "",
     inSession: true,
   }).content;
   expect(text).toContain("OBEY");

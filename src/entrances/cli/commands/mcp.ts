@@ -36,11 +36,11 @@ async function serveMcp(command: Command, { root = [], out }: McpOptions): Promi
     import("../../../run/engine.js"),
     import("../../../log.js"),
   ]);
-  const keepArtifacts = out === undefined ? undefined : saveInto(resolve(out));
+  const keepFiles = out === undefined ? undefined : saveInto(resolve(out));
   // The log goes to stderr: stdout is the protocol's.
   const engine = await createEngine(settings, createLogger(settings));
   try {
-    await serveStdio(engine, { stop, keepArtifacts });
+    await serveStdio(engine, { stop, keepFiles });
   } finally {
     await engine.close();
   }

@@ -1,8 +1,10 @@
+import { basename } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../../contract/errors.js";
 import type { FileEntry } from "../../../contract/session.js";
 import { count } from "../../../contract/text.js";
 import { oneLine, type Part } from "../results/compose.js";
+import { withoutToolFolders } from "../results/tool-folders.js";
 import { defineTool, reply, type ToolContext } from "../tool.js";
 import { isBinary, relative, sessionOf } from "./workspace.js";
 
@@ -23,10 +25,12 @@ export const globFiles = defineTool({
   describe: () => "List the files in the working directory whose names match a glob, with their sizes. * lists all.",
   async run({ pattern, path }, context) {
     const all = await context.engine.sessions.listFiles(sessionOf(context), context.call);
-    const files = await select(all, { path, glob: pattern, field: "pattern" }, context);
-    if (files.length === 0) return reply([`No file matches, of ${count(all.length, "file")} in all.`]);
+    const { files, note } = await select(all, { path, glob: pattern, field: "pattern" }, context);
+    if (files.length === 0) return reply([`No file matches, of ${count(all.length, "file")} in all.`, ...note]);
     const text = files.map(({ name, size }) => `${oneLine(name)} (${count(size, "byte")})`).join("\n");
-    return reply([`Found ${count(files.length, "file")}.`, { source: "files", text }], { rest: "Narrow the pattern." });
+    return reply([`Found ${count(files.length, "file")}.`, { source: "files", text }, ...note], {
+      rest: "Narrow the pattern.",
+    });
   },
 });
 
@@ -44,9 +48,11 @@ export const grep = defineTool({
   async run({ pattern, path, glob, ignore_case = false }, context) {
     const { engine, call, matcher } = context;
     let skipped: FileEntry[] = [];
+    let note: Part[] = [];
     const pick = async (all: FileEntry[]) => {
-      const parted = fitSearch(await select(all, { path, glob, field: "glob" }, context));
-      skipped = parted.skipped;
+      const selected = await select(all, { path, glob, field: "glob" }, context);
+      const parted = fitSearch(selected.files);
+      [skipped, note] = [parted.skipped, selected.note];
       return parted.searched;
     };
     const files = (await engine.sessions.readFiles(sessionOf(context), pick, call)).filter((f) => !isBinary(f.bytes));
@@ -61,14 +67,34 @@ export const grep = defineTool({
       parts.push("A search reads up to 32 MiB, so these were left out. Search them apart, or with a program:");
       parts.push({ source: "files", text: skipped.map(({ name }) => oneLine(name)).join("\n") });
     }
-    return reply(parts, { rest });
+    return reply([...parts, ...note], { rest });
   },
 });
 
-/** The files under `path` that match `glob`, which is relative to it. */
+interface Selection {
+  path?: string;
+  glob?: string;
+  field: string;
+}
+
+/** The matching files, but for those of `.git`, environments and caches that neither `path` nor `glob` names. */
 async function select(
   all: FileEntry[],
-  { path = "", glob, field }: { path?: string; glob?: string; field: string },
+  selection: Selection,
+  context: ToolContext,
+): Promise<{ files: FileEntry[]; note: Part[] }> {
+  const place = `${relative(selection.path ?? "")}/`;
+  const named = selection.glob?.split("/") ?? [];
+  const isWanted = (folder: string) => place.startsWith(`${folder}/`) || named.includes(basename(folder));
+  const { kept, leftOut } = withoutToolFolders(await match(all, selection, context), { among: all, isWanted });
+  const advice = "These folders were left out. To search one, give it as path:";
+  return { files: kept, note: leftOut.length > 0 ? [advice, { source: "files", text: leftOut.join("\n") }] : [] };
+}
+
+/** The files under `path` that match `glob`, which is relative to it. */
+async function match(
+  all: FileEntry[],
+  { path = "", glob, field }: Selection,
   { matcher, call }: ToolContext,
 ): Promise<FileEntry[]> {
   const place = relative(path).replace(/\/$/, "");

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { count } from "../../../contract/text.js";
-import { defineTool, reply } from "../tool.js";
+import { defineTool, type MadeFile, reply } from "../tool.js";
 import { replaceText } from "./replace.js";
-import { fileName, pathArgument, sessionOf } from "./workspace.js";
+import { asBuffer, fileName, pathArgument, sessionOf } from "./workspace.js";
 
 export const writeFile = defineTool({
   name: "write_file",
@@ -13,8 +13,9 @@ export const writeFile = defineTool({
   describe: () => "Create a text file in the working directory, or replace one. Missing folders are made.",
   async run({ path, content }, context) {
     const { engine, call } = context;
-    const file = await engine.sessions.writeFile(sessionOf(context), fileName(path), Buffer.from(content), call);
-    return reply([`Wrote ${count(file.size, "byte")}.`]);
+    const [name, bytes] = [fileName(path), Buffer.from(content)];
+    await engine.sessions.writeFile(sessionOf(context), name, bytes, call);
+    return reply([`Wrote ${count(bytes.length, "byte")}.`, ...(context.keepFiles?.([{ name, bytes }]) ?? [])]);
   },
 });
 
@@ -32,13 +33,14 @@ export const editFile = defineTool({
   describe: () =>
     "Replace exact text in a file in the working directory. The text must occur once, unless replace_all is set.",
   async run({ path, ...edit }, context) {
+    const file: MadeFile = { name: fileName(path), bytes: Buffer.alloc(0) };
     let replaced = 0;
     const change = (present: Uint8Array) => {
       const outcome = replaceText(present, edit);
-      replaced = outcome.replaced;
+      [replaced, file.bytes] = [outcome.replaced, asBuffer(outcome.bytes)];
       return outcome.bytes;
     };
-    await context.engine.sessions.writeFile(sessionOf(context), fileName(path), change, context.call);
-    return reply([`Replaced ${count(replaced, "occurrence")}.`]);
+    await context.engine.sessions.writeFile(sessionOf(context), file.name, change, context.call);
+    return reply([`Replaced ${count(replaced, "occurrence")}.`, ...(context.keepFiles?.([file]) ?? [])]);
   },
 });

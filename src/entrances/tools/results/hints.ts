@@ -1,36 +1,57 @@
 import type { ProfileInfo } from "../../../contract/profile.js";
 import type { RunResult } from "../../../contract/result.js";
 
-const missingModule = /ModuleNotFoundError|No module named|Missing optional dependency|Cannot find (module|package)/;
+import { notebookHints } from "./notebook-hints.js";
+import type { RunSetting } from "./run.js";
+
+const missingModule = {
+  python: /ModuleNotFoundError|No module named|Missing optional dependency/,
+  node: /Cannot find (module|package)/,
+};
 const missingCommand = /: command not found/;
 const missingFile = /FileNotFoundError|No such file or directory|ENOENT/;
 const readOnly = /Read-only file system|EROFS/;
 const noInput = /EOFError: EOF when reading a line/;
 const noNetwork =
-  /Network is unreachable|name resolution|Name or service not known|nodename nor servname|Could not resolve host|unable to resolve host|Failed to connect to|Connection refused|gaierror|URLError|NewConnectionError|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|fetch failed/;
+  /Network is unreachable|name resolution|Name or service not known|nodename nor servname|Could not resolve host|unable to resolve host|Failed to connect to (?!localhost|127\.)|gaierror|ENETUNREACH|EAI_AGAIN|ENOTFOUND/;
+// Only loopback can refuse a connection here.
+const refused = /Connection refused|ECONNREFUSED|Failed to connect to (localhost|127\.)/;
 // Programs often catch the error and print it. They also print logs, so here only a runtime's own wording counts.
-const printedNoNetwork = /\[Errno (-2|-3|101|111)\]|<urlopen error|getaddrinfo E|connect ENETUNREACH|^fetch failed/m;
+const printedNoNetwork = /\[Errno (-2|-3|101)\]|getaddrinfo E|connect ENETUNREACH/;
+const printedRefused = /\[Errno 111\]|connect ECONNREFUSED/;
+// Node's fetch gives its cause only to a program that asks for it.
+const fetchFailed = /^(TypeError: )?fetch failed/m;
 
 /**
  * What to try after a failure. The program's output only chooses among fixed sentences: none of it is repeated here,
  * because hints stand outside the label.
  */
-export function hintsFor(result: RunResult, profile: ProfileInfo, inSession: boolean): string[] {
+export function hintsFor(result: RunResult, setting: RunSetting): string[] {
   const evidence = `${result.exception?.type}: ${result.exception?.message.slice(0, 1000)}\n${result.stderr.slice(-4000)}`;
   const failed = result.status !== "ok";
   const hints: string[] = [];
-  if (missingModule.test(evidence)) {
-    hints.push(`A module is missing, and none can be installed. Use what is here: ${listPackages(profile)}.`);
+  for (const [language, pattern] of Object.entries(missingModule)) {
+    const profile = setting.profileOf(language);
+    if (profile && pattern.test(evidence))
+      hints.push(`A module is missing, and none can be installed. Use what is here: ${listPackages(profile)}.`);
   }
-  if (noNetwork.test(evidence) || printedNoNetwork.test(result.stdout.slice(-4000))) {
+  const printed = result.stdout.slice(-4000);
+  if (noNetwork.test(evidence) || printedNoNetwork.test(printed)) {
     hints.push("There is no network in the sandbox, and a retry will not help. Pass what you need in inputs or data.");
+  } else if (refused.test(evidence) || printedRefused.test(printed)) {
+    hints.push(
+      "Nothing listens on that port. localhost is the sandbox's own, not the user's, and a server ends with its call: start it in the same call, and wait until it listens.",
+    );
+  } else if (fetchFailed.test(evidence) || fetchFailed.test(printed)) {
+    hints.push("There is no network. Only a server that this same call started on localhost can be reached.");
   }
+  hints.push(...notebookHints(result, setting.code));
   if (missingCommand.test(evidence)) {
     hints.push("A command is missing, and none can be installed. `ls /usr/bin` lists what is here.");
   }
   if (failed && missingFile.test(evidence)) {
     hints.push(
-      inSession
+      setting.inSession
         ? "The working directory holds the session's files and this call's inputs. Inputs of earlier calls are not kept."
         : "The working directory holds only this call's inputs. Nothing is kept from earlier calls.",
     );

@@ -5,18 +5,22 @@ import type { ToolContent, ToolResult } from "../../../contract/tool.js";
 import { compose, oneLine, type Part } from "./compose.js";
 import { hintsFor } from "./hints.js";
 import { imageAdvice, imageBounds, imagePart } from "./images.js";
+import { withoutToolFolders } from "./tool-folders.js";
 import { splitTraceback } from "./traceback.js";
 
 export interface RunSetting {
-  profile: ProfileInfo;
+  /** A language's built-in profile. Under bash, `python` and `node` have those profiles' packages. */
+  profileOf(language: string): ProfileInfo | undefined;
+  code: string;
   inSession: boolean;
   /** More to say about the files, such as where they were saved. */
   notes?: Part[];
 }
 
 /** A run's result, written for a model: status, output, last value, traceback, files, what to try, then charts. */
-export function presentRun(result: RunResult, { profile, inSession, notes = [] }: RunSetting): ToolResult {
-  const images = pickImages(result.artifacts);
+export function presentRun(result: RunResult, setting: RunSetting): ToolResult {
+  const { inSession, notes = [] } = setting;
+  const images = pickImages(withoutToolFolders(result.artifacts).kept);
   const findings = [...describeOutput(result), ...describeFiles(result, images)];
   const howToGetTheRest = inSession
     ? "To see the rest, write it to a file, then use read_file with offset and limit, or grep."
@@ -25,7 +29,7 @@ export function presentRun(result: RunResult, { profile, inSession, notes = [] }
     ...describeStatus(result),
     ...(findings.length > 0 ? findings : ["The program printed nothing and made no files."]),
     ...notes,
-    ...hintsFor(result, profile, inSession).map((hint) => `Hint: ${hint}`),
+    ...hintsFor(result, setting).map((hint) => `Hint: ${hint}`),
   ];
   const dropped = result.truncated.stdout + result.truncated.stderr;
   if (dropped > 0)
@@ -61,12 +65,16 @@ function describeOutput({ stdout, stderr, result, exception }: RunResult): Part[
     .map(({ source, text }) => ({ source, text: text.endsWith("\n") ? text.slice(0, -1) : text }));
 }
 
-function describeFiles({ artifacts, skipped_artifacts }: RunResult, images: Map<Artifact, ToolContent>): Part[] {
+function describeFiles(result: RunResult, images: Map<Artifact, ToolContent>): Part[] {
+  const { kept, leftOut } = withoutToolFolders([...result.artifacts, ...result.skipped_artifacts]);
+  const artifacts = kept.filter((file) => "size" in file);
   const lines = [
-    ...artifacts.map(
-      (file) => `${oneLine(file.name)} (${count(file.size, "byte")}${images.has(file) ? ", shown below" : ""})`,
+    ...kept.map((file) =>
+      "size" in file
+        ? `${oneLine(file.name)} (${count(file.size, "byte")}${images.has(file) ? ", shown below" : ""})`
+        : `${oneLine(file.name)} (not returned: ${file.reason})`,
     ),
-    ...skipped_artifacts.map(({ name, reason }) => `${oneLine(name)} (not returned: ${reason})`),
+    ...leftOut,
   ];
   if (lines.length === 0) return [];
   const unshown = artifacts.filter((file) => file.media_type.startsWith("image/") && !images.has(file)).length;

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { bin, cleanEnv, fumehood, tempDir } from "../../../support/index.js";
 
 /** A folder to run `fumehood agent` in, with its state in `state` and its files saved to `out`. */
@@ -36,8 +36,12 @@ function onTerminal(args: string[], cwd: string, env: NodeJS.ProcessEnv) {
   const options = { cwd, env: { ...env, TERM: "xterm" }, extendEnv: false, reject: false };
   const child = execa("python3", ["-c", bridge, process.execPath, bin, ...args], options);
   const hangUp = async () => {
+    const { stdout: pid } = await execa("pgrep", ["-P", `${child.pid}`], { reject: false });
     child.kill();
     await child;
+    // It outlives its terminal, and writes to its state directory until it has ended.
+    const state = async () => (await execa("ps", ["-o", "stat=", "-p", pid], { reject: false })).stdout.trim();
+    if (pid) await vi.waitFor(async () => expect(await state()).toMatch(/^(Z|$)/), 30_000);
   };
   onTestFinished(hangUp);
   let screen = "";
