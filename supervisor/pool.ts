@@ -40,11 +40,12 @@ export class Pool<T extends { init: Init }> {
     clearTimeout(this.#refill);
     this.#refill = undefined;
     if (this.#closed) for (const { reject } of this.#waiting.splice(0)) reject(new Error("the pool is closed"));
+    const isBusy = this.#inUse > 1;
     // Making one waits some milliseconds for the kernel, so a busy host needs more on the way to keep its CPUs in use.
-    const wanted = this.#size * (this.#inUse > 1 ? 2 : 1) + this.#waiting.length;
+    const wanted = this.#size * (isBusy ? 2 : 1) + this.#waiting.length;
     while (!this.#closed && this.#ready.length + this.#making.size < wanted) {
       // A failure is not retried until the next take, so a broken host does not spin.
-      const making: Promise<void> = this.#make(this.#waiting.length + this.#inUse > 0)
+      const making: Promise<void> = this.#make(isBusy || this.#waiting.length > 0)
         .finally(() => this.#making.delete(making))
         .then(
           (spare) => this.#offer(spare),
