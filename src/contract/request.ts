@@ -4,7 +4,7 @@ import { functionsSchema } from "./functions.js";
 import { cString, inputSchema, toInput } from "./inputs.js";
 import { bounds, limitsSchema } from "./limits.js";
 import { checkName, checkNames, foldersOf } from "./names.js";
-import { parseWith } from "./parse.js";
+import { nestsDeeper, parseWith } from "./parse.js";
 import { type Language, languages } from "./profile.js";
 import type { Input, RunRequest } from "./run-request.js";
 import { quote } from "./text.js";
@@ -111,11 +111,6 @@ function serialiseData(data: unknown): Uint8Array {
   } catch {
     return refuse("data", "data must be a JSON value.");
   }
-}
-
-function nestsDeeper(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((item) => nestsDeeper(item, depth - 1));
 }
 
 /** Callers also write the folder as the program sees it on Linux, or with a slash at the end. */

@@ -1,7 +1,12 @@
 import { rename, rm } from "node:fs/promises";
 import type { Call } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
-import { type FunctionAnswer, type FunctionCall, functionBounds } from "../contract/functions.js";
+import {
+  type FunctionAnswer,
+  type FunctionCall,
+  type FunctionDeclaration,
+  functionBounds,
+} from "../contract/functions.js";
 import type { RunRequest } from "../contract/run-request.js";
 import { quote } from "../contract/text.js";
 import type { ActiveCall } from "../policy/active-calls.js";
@@ -17,14 +22,14 @@ export class FunctionCalls implements AsyncDisposable {
   readonly #core: Core;
   readonly #active: ActiveCall;
   readonly #directory: SandboxDirectory;
-  readonly #declared: NonNullable<RunRequest["functions"]>;
+  readonly #declared: FunctionDeclaration[];
   readonly #ended = new AbortController();
   /** Calls from their note until their answer has been read. */
   readonly #open = new Map<string, "at the gate" | "asked" | "answered">();
   readonly #work = new Set<Promise<unknown>>();
   #count = 0;
 
-  constructor(core: Core, active: ActiveCall, directory: SandboxDirectory, declared: RunRequest["functions"] = []) {
+  constructor(core: Core, active: ActiveCall, directory: SandboxDirectory, declared: FunctionDeclaration[]) {
     this.#core = core;
     this.#active = active;
     this.#directory = directory;

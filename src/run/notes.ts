@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type FunctionCall, functionBounds } from "../contract/functions.js";
+import { nestsDeeper } from "../contract/parse.js";
 import { type Display, displayBounds, displaySchema, type RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 
@@ -94,13 +95,8 @@ function parse<T>(schema: z.ZodType<T>, bytes: Buffer): T | undefined {
   try {
     const value: unknown = JSON.parse(bytes.toString());
     // A deeper one could be read here, but not written to the caller.
-    return nestsWithin(value, MAX_DEPTH) ? schema.safeParse(value).data : undefined;
+    return nestsDeeper(value, MAX_DEPTH) ? undefined : schema.safeParse(value).data;
   } catch {
     return undefined;
   }
-}
-
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  return depth > 0 && Object.values(value).every((inner) => nestsWithin(inner, depth - 1));
 }

@@ -72,12 +72,6 @@ def set_dumpable(dumpable: bool) -> None:
     _check("prctl", _prctl(_PR_SET_DUMPABLE, dumpable, 0, 0, 0))
 
 
-def release_free_memory() -> None:
-    """A fork costs time for each page that is mapped. musl has no such call."""
-    if hasattr(_libc, "malloc_trim"):
-        _libc.malloc_trim(1 << 19)
-
-
 def load_filter(program: Filter) -> None:
     _check("seccomp", _prctl(_PR_SET_SECCOMP, 2, ctypes.addressof(program), 0, 0))
 

@@ -6,7 +6,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import os
 
 from . import channel
-from .channel import Fields
+from .channel import Channel, Fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ CONFINED = b"+"
 _NICENESS = 5
 
 
-def enter(descriptors: tuple[int, ...], system: System) -> None:
+def enter(descriptors: tuple[int, ...], used_channel: Channel | None, system: System) -> None:
     """Give up all that is init's, and take these as 0, 1, 2, JOB, PROBLEMS and NOTES. Return confined, or exit."""
     try:
         for source, target in zip(descriptors, (0, 1, 2, JOB, PROBLEMS, NOTES), strict=True):
@@ -29,6 +29,8 @@ def enter(descriptors: tuple[int, ...], system: System) -> None:
         _signal.set_wakeup_fd(-1)
         # Init opens few descriptors, and a new one gets the lowest free number.
         os.closerange(3, JOB)
+        if used_channel:
+            used_channel.unmap()
         for number in (_signal.SIGCHLD, _signal.SIGALRM):
             _signal.signal(number, _signal.SIG_DFL)
         _signal.signal(_signal.SIGINT, _signal.default_int_handler)

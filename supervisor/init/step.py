@@ -48,12 +48,8 @@ class Step:
         problems, own_problems = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
-            try:
-                if not is_first:
-                    self._channel.unmap()
-            except BaseException:
-                os._exit(1)
-            program.enter((self.stdin, own_stdout, own_stderr, job, own_problems, own_notes), self._system)
+            descriptors = (self.stdin, own_stdout, own_stderr, job, own_problems, own_notes)
+            program.enter(descriptors, None if is_first else self._channel, self._system)
             return True
         for fd in (job, own_stdout, own_stderr, own_notes, own_problems):
             os.close(fd)

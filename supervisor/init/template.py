@@ -45,7 +45,6 @@ def serve(runtime: Runtime) -> Fields:
         init.rehearse()
     gc.collect()
     gc.freeze()
-    libc.release_free_memory()
 
     order = _clone_on_request()
     try:

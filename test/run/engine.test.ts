@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openKillSwitch } from "../../src/policy/kill-switch.js";
 import { startStuck } from "../store/support.js";
 import { bash, callerOf, keyOf, keysFor, operatorOf } from "../support/callers.js";
-import { startService, tempDir } from "../support/index.js";
+import { readAuditText, startService, tempDir } from "../support/index.js";
 
 vi.stubEnv("CANARY_TOKEN", "canary-of-this-test");
 const service = await startService({ keys: keysFor({ ada: {} }), deny_patterns: ["denied"] });
@@ -14,11 +14,7 @@ afterAll(() => service.close());
 const ada = callerOf(service, keyOf("ada"));
 const operator = operatorOf(service);
 const auditDir = join(service.stateDir, "audit");
-const auditText = () =>
-  readdirSync(auditDir)
-    .filter((name) => name.endsWith(".jsonl"))
-    .map((name) => readFileSync(join(auditDir, name), "utf8"))
-    .join("");
+const auditText = () => readAuditText(service.stateDir);
 
 function recordsOf({ headers }) {
   const records = auditText()

@@ -1,31 +1,21 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { type Client, createClient, createFumehood, type Program } from "../../src/index.js";
-import { makeDir, removeDir, type Service, startService } from "../support/index.js";
+import { type Client, createClient, type Program } from "../../src/index.js";
+import { embedded, type OpenClient, overHttp } from "../support/clients.js";
+import { makeDir, readAuditText, removeDir, type Service, startService } from "../support/index.js";
 
 const PRELUDE = "from fumehood import functions, FunctionError\n";
 const attempt = (code: string) => `try: ${code}\nexcept FunctionError as error: print(error)\n`;
 const runOn = (client: Client, code: string, functions: Program["functions"]) =>
   client.run({ code: PRELUDE + code, functions });
 
-async function overHttp(settings = {}) {
-  const service = await startService(settings);
-  return { ...createClient({ url: service.url }), close: service.close, service };
-}
-
-async function embedded() {
-  const state_dir = makeDir();
-  const fumehood = await createFumehood({ state_dir, preload: [] });
-  return { ...fumehood, close: () => fumehood.close().then(() => removeDir(state_dir)) };
-}
-
 describe.each([
   ["over HTTP", overHttp],
   ["cold", () => overHttp({ warm: false })],
   ["embedded", embedded],
 ])("%s", (_, open) => {
-  let client: Client & { close(): Promise<void> };
+  let client: OpenClient;
   beforeAll(async () => {
     client = await open();
   });
@@ -115,10 +105,9 @@ describe("with an operator's rule", () => {
     await admin.answer(admin.approvals()[0]?.id ?? "", "allow", { caller: { id: "operator", operator: true } });
     const { id, stdout, result } = await running;
     expect([stdout, result, heard]).toEqual([expect.stringContaining("By the rule."), "1", [{ outcome: "ask" }]]);
-    const audit = join(service.stateDir, "audit");
-    const records = readdirSync(audit)
-      .filter((name) => name.endsWith(".jsonl"))
-      .flatMap((name) => readFileSync(join(audit, name), "utf8").trim().split("\n"))
+    const records = readAuditText(service.stateDir)
+      .trim()
+      .split("\n")
       .map((line) => JSON.parse(line));
     expect(records.filter((record) => record.run === id && record.call)).toMatchObject([
       { type: "decision", outcome: "deny", function: "f", arguments: { outcome: "deny" } },

@@ -33,11 +33,8 @@ class FunctionError(Exception):
 class _Run:
     """The functions of one run, and what it has used of their bounds."""
 
-    _current: _Run | None = None
-    _lock = threading.Lock()
-
     def __init__(self, folder: str | None) -> None:
-        self.folder = folder
+        self._folder, self._lock = folder, threading.Lock()
         self.declared: dict[str, dict[str, Any]] = {}
         self._numbers, self._bytes = itertools.count(1), 0
         if folder is None:
@@ -48,32 +45,22 @@ class _Run:
         self._bounds: dict[str, int] = declaration["bounds"]
         self._places = threading.Semaphore(self._bounds["atOnce"])
 
-    @classmethod
-    def current(cls) -> _Run:
-        folder = os.environ.get("FUMEHOOD_FUNCTIONS")
-        with cls._lock:
-            if cls._current is None or cls._current.folder != folder:
-                cls._current = cls(folder)
-            return cls._current
-
     def call(self, name: str, arguments: dict[str, object]) -> Generator[float, None, Any]:
         """Yield how long to sleep, until the answer has come."""
         if not notes.is_owner():
             raise FunctionError("Only the program's first process can call functions. Its threads can.")
-        if name not in self.declared:
-            raise FunctionError(f"This run's request does not declare {name}.")
         number = next(self._numbers)
         if number > self._bounds["calls"]:
             raise FunctionError(f"A run may call functions {self._bounds['calls']} times (function_calls).")
         call = {"id": str(number), "name": name, "arguments": arguments}
         text = json.dumps(call, allow_nan=False, default=_plain).encode()
         self._check(text)
-        yield from self._until(lambda: self._places.acquire(blocking=False))
+        yield from _until(lambda: self._places.acquire(blocking=False))
         try:
             if not notes.send(b"call", text):
                 raise FunctionError("The program has closed the descriptor that carries its calls.")
-            yield from self._until(lambda: os.path.exists(f"{self.folder}/{number}"))
-            with open(f"{self.folder}/{number}", "rb") as file:
+            yield from _until(lambda: os.path.exists(f"{self._folder}/{number}"))
+            with open(f"{self._folder}/{number}", "rb") as file:
                 answer = json.load(file)
         finally:
             notes.send(b"taken", b"%d" % number)
@@ -91,13 +78,15 @@ class _Run:
         if _depth(json.loads(text)) > _MAX_DEPTH:
             raise FunctionError(f"Arguments may nest {_MAX_DEPTH} deep.")
 
-    def _until(self, is_done: Callable[[], bool]) -> Iterator[float]:
-        pause = _FIRST_PAUSE_SECONDS
-        while not is_done():
-            if _Run.current() is not self:
-                raise FunctionError("The run that made this call has ended.")
-            yield pause
-            pause = min(1.1 * pause, _LAST_PAUSE_SECONDS)
+
+_run = _Run(os.environ.get("FUMEHOOD_FUNCTIONS"))
+
+
+def _until(is_done: Callable[[], bool]) -> Iterator[float]:
+    pause = _FIRST_PAUSE_SECONDS
+    while not is_done():
+        yield pause
+        pause = min(1.1 * pause, _LAST_PAUSE_SECONDS)
 
 
 def _plain(value: Any) -> object:
@@ -145,7 +134,7 @@ class Function:
         names = list(self.parameters.get("properties", ()))[: len(values)]
         if len(names) < len(values) or named.keys() & names:
             raise TypeError(f"{self!r} cannot take these {len(values)} arguments by position. Name them.")
-        return _Run.current().call(self.__name__, {**dict(zip(names, values, strict=True)), **named})
+        return _run.call(self.__name__, {**dict(zip(names, values, strict=True)), **named})
 
     def __repr__(self) -> str:
         return f"functions.{self.__name__}({', '.join(self.parameters.get('properties', ()))})"
@@ -153,17 +142,17 @@ class Function:
 
 class _Functions:
     def __getattr__(self, name: str) -> Function:
-        declared = _Run.current().declared
+        declared = _run.declared
         for key in (name, *(key for key in declared if key.replace("-", "_") == name)):
             if key in declared:
                 return Function(declared[key])
         raise AttributeError(f"There is no function {name}. The request declares {', '.join(declared) or 'none'}.")
 
     def __getitem__(self, name: str) -> Function:
-        return Function(_Run.current().declared[name])
+        return Function(_run.declared[name])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_Run.current().declared)
+        return iter(_run.declared)
 
     def __dir__(self) -> list[str]:
         return list(self)

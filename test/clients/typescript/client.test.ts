@@ -1,26 +1,15 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { type Client, createClient, createFumehood, Refusal } from "../../../src/index.js";
-import { makeDir, removeDir, startService } from "../../support/index.js";
-
-async function overHttp() {
-  const service = await startService({ api_keys: ["key-of-this-test"] });
-  return { ...createClient({ url: service.url, key: "key-of-this-test" }), close: service.close };
-}
-
-async function embedded() {
-  const state_dir = makeDir();
-  const fumehood = await createFumehood({ state_dir, preload: [] });
-  return { ...fumehood, close: () => fumehood.close().then(() => removeDir(state_dir)) };
-}
+import { Refusal } from "../../../src/index.js";
+import { embedded, type OpenClient, overHttp } from "../../support/clients.js";
 
 const everyByte = Uint8Array.from({ length: 256 }, (_, index) => index);
 const sleeper = { language: "bash", code: "echo awake; sleep 500", limits: { timeout_ms: 300_000 } };
 
 describe.each([
-  ["over HTTP", overHttp],
+  ["over HTTP", () => overHttp({ api_keys: ["key-of-this-test"] })],
   ["embedded", embedded],
 ])("%s", (_, open) => {
-  let client: Client & { close(): Promise<void> };
+  let client: OpenClient;
   beforeAll(async () => {
     client = await open();
   });

@@ -7,7 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { packageRoot } from "../../../src/package.js";
-import { bin, cleanEnv, fumehood, makeDir, removeDir, tempDir } from "../../support/index.js";
+import { bin, cleanEnv, fumehood, makeDir, readAuditText, removeDir, tempDir } from "../../support/index.js";
 import { hasPythonClients, patiently, runFixture, sleepCode } from "../tools/support.js";
 
 const home = makeDir();
@@ -90,11 +90,7 @@ test("sends progress, and cancelling kills the run", async () => {
   const controller = new AbortController();
   const options = { signal: controller.signal, onprogress: () => controller.abort("Enough.") };
   await expect(tool("python_report", { code: sleepCode }, options)).rejects.toThrow("Enough.");
-  const audit = () =>
-    readdirSync(join(state, "audit"))
-      .filter((name) => name.endsWith(".jsonl"))
-      .map((name) => readFileSync(join(state, "audit", name), "utf8"))
-      .join();
+  const audit = () => readAuditText(state);
   await expect.poll(audit, patiently).toContain('"status":"cancelled"');
   expect(await tool("run_bash", { command: "echo next" })).toContain("\nnext\n");
 });

@@ -34,11 +34,6 @@ _count = _bytes = 0
 
 
 def turn_on() -> None:
-    """Call before each run."""
-    global _count, _bytes
-    _count = _bytes = 0
-    if _NOTEBOOK_MODULES in sys.path:
-        return
     # Last, so that a real IPython is preferred.
     sys.path.append(_NOTEBOOK_MODULES)
     vars(builtins)["display"] = display

@@ -6,7 +6,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Container, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
@@ -78,8 +78,8 @@ def when_imported(name: str, adapt: Callable[[Any], None]) -> None:
     announce([name])
 
 
-def announce(names: Iterable[str]) -> None:
-    for name in _waiting.keys() & set(names) & sys.modules.keys():
+def announce(names: Container[str]) -> None:
+    for name in [name for name in _waiting if name in names and name in sys.modules]:
         _waiting.pop(name)(sys.modules[name])
 
 

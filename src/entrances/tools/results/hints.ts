@@ -1,6 +1,5 @@
 import type { ProfileInfo } from "../../../contract/profile.js";
 import type { RunResult } from "../../../contract/result.js";
-
 import { notebookHints } from "./notebook-hints.js";
 import type { RunSetting } from "./run.js";
 

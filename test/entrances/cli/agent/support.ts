@@ -2,18 +2,14 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, vi } from "vitest";
-import { bin, cleanEnv, fumehood, tempDir } from "../../../support/index.js";
+import { bin, cleanEnv, fumehood, readAuditText, tempDir } from "../../../support/index.js";
 
 /** A folder to run `fumehood agent` in, with its state in `state` and its files saved to `out`. */
 export function workplace(model: { flags: string[] }) {
   const cwd = tempDir();
   const command = ["agent", ...model.flags, "--state-dir", "state", "--out", "out", "--preload", "[]"];
   const noKeys = { OPENAI_API_KEY: undefined };
-  const auditText = () =>
-    readdirSync(join(cwd, "state/audit"))
-      .filter((name) => name.endsWith(".jsonl"))
-      .map((name) => readFileSync(join(cwd, "state/audit", name), "utf8"))
-      .join("");
+  const auditText = () => readAuditText(join(cwd, "state"));
   return {
     cwd,
     run: (args: string[], options = {}) =>
