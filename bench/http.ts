@@ -1,4 +1,5 @@
 import { Agent, request } from "node:http";
+import type { RunResult } from "../src/contract/result.js";
 
 export interface Answer {
   status: number;
@@ -29,4 +30,21 @@ export function send(url: string, body?: string | Buffer): Promise<Answer> {
     });
     outgoing.on("error", reject).end(body);
   });
+}
+
+export async function openSession(url: string, options: object): Promise<string> {
+  const { status, text } = await send(
+    `${url}/sessions`,
+    JSON.stringify({ mode: "unattended", budget: { runs: 10_000 }, ...options }),
+  );
+  if (status !== 201) throw new Error(`No session could be made: ${text}`);
+  return JSON.parse(text).id;
+}
+
+/** A run that must succeed. */
+export async function executeIn(url: string, session: string, code: string, limits?: object) {
+  const { text, ms } = await send(`${url}/execute`, JSON.stringify({ session, code, limits }));
+  const result = JSON.parse(text) as RunResult;
+  if (result.status !== "ok") throw new Error(`A run failed: ${text.slice(0, 800)}`);
+  return { ms, result };
 }

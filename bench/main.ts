@@ -1,4 +1,4 @@
-/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload] [sessions]]`. Linux only. */
+/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload] [sessions] [live]]`. Linux only. */
 
 import { availableParallelism, cpus, release } from "node:os";
 import { join } from "node:path";
@@ -8,11 +8,12 @@ import { inspectHost } from "../conformance/inspect.js";
 import { type Service, startService } from "../conformance/service.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import { measureFootprint } from "./footprint.js";
+import { measureLive } from "./live.js";
 import { measureOverload } from "./overload.js";
 import { measureSessions } from "./sessions.js";
 import { measureLatency, measureThroughput } from "./speed.js";
 
-const parts = ["footprint", "latency", "throughput", "overload", "sessions"];
+const parts = ["footprint", "latency", "throughput", "overload", "sessions", "live"];
 const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
 const unknown = positionals.find((part) => !parts.includes(part));
 if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
@@ -53,6 +54,7 @@ await withDir(
       }),
     );
     if (wanted("sessions")) await withService(true, ({ url }) => measureSessions(url, scale));
+    if (wanted("live")) await withService(true, (service) => measureLive(machine, service, scale));
     if (wanted("overload")) await withService(true, (service) => measureOverload(service, scale));
   },
   { unsafeCleanup: true },

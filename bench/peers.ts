@@ -10,25 +10,26 @@ import { printOne } from "./work.js";
 const folder = join(packageRoot, ".cache", "bench");
 const SANDBOX_RUNTIME = "@anthropic-ai/sandbox-runtime";
 
-/** A peer that cannot be installed or run is left out, with the reason. */
 export async function findPeers(machine: Machine): Promise<{ sandboxes: Contender[]; kernels: Contender[] }> {
-  mkdirSync(folder, { recursive: true });
-  const tryPeer = async (name: string, start: (machine: Machine) => Promise<Contender>): Promise<Contender[]> => {
-    let peer: Contender | undefined;
-    try {
-      peer = await start(machine);
-      await peer.time(printOne);
-      return [peer];
-    } catch (error) {
-      await peer?.close();
-      console.log(`SKIPPED ${name}: ${(error as Error).message.slice(0, 400)}`);
-      return [];
-    }
-  };
   return {
-    sandboxes: await tryPeer("sandbox-runtime", sandboxRuntime),
-    kernels: await tryPeer("Jupyter", jupyterKernel),
+    sandboxes: await tryPeer("sandbox-runtime", sandboxRuntime, machine),
+    kernels: await tryPeer("Jupyter", jupyterKernel, machine),
   };
+}
+
+/** A peer that cannot be installed or run is left out, with the reason. */
+export async function tryPeer(name: string, start: (machine: Machine) => Promise<Contender>, machine: Machine) {
+  mkdirSync(folder, { recursive: true });
+  let peer: Contender | undefined;
+  try {
+    peer = await start(machine);
+    await peer.time(printOne);
+    return [peer];
+  } catch (error) {
+    await peer?.close();
+    console.log(`SKIPPED ${name}: ${(error as Error).message.slice(0, 400)}`);
+    return [];
+  }
 }
 
 /** As a library, which is its faster form. It needs ripgrep and socat. */
@@ -52,7 +53,7 @@ async function sandboxRuntime(machine: Machine): Promise<Contender> {
   return { ...contender, close: () => contender.close().then(() => SandboxManager.reset()) };
 }
 
-async function jupyterKernel(machine: Machine): Promise<Contender> {
+export async function jupyterKernel(machine: Machine): Promise<Contender> {
   const site = join(folder, "jupyter");
   const python = machine.profiles.get("python")?.executable ?? "";
   if (!existsSync(join(site, "ipykernel")))

@@ -1,6 +1,5 @@
-import type { RunResult } from "../src/contract/result.js";
 import { checkTarget, fixed, median, printTable } from "./figures.js";
-import { send } from "./http.js";
+import { executeIn, openSession, send } from "./http.js";
 
 const writeFiles = (count: number): string => `for n in range(${count}): open(f"{n}.txt", "w").write(f"{n}\\n" * 50)`;
 
@@ -34,7 +33,7 @@ export async function measureSessions(url: string, scale: number): Promise<void>
 
 /** Makes a session, and runs a program that must leave this many files in it. */
 async function fill(url: string, code: string, files: number) {
-  const { id } = JSON.parse((await send(`${url}/sessions`, '{"mode": "unattended"}')).text) as { id: string };
+  const id = await openSession(url, {});
   const timing = await execute(url, id, `${code}\npass`, "");
   const { length } = JSON.parse((await send(`${url}/sessions/${id}/files`)).text) as unknown[];
   if (length !== files) throw new Error(`The session holds ${length} files, and should hold ${files}.`);
@@ -42,8 +41,7 @@ async function fill(url: string, code: string, files: number) {
 }
 
 async function execute(url: string, session: string, code: string, stdout: string) {
-  const { text, ms } = await send(`${url}/execute`, JSON.stringify({ session, code }));
-  const result = JSON.parse(text) as RunResult;
-  if (result.status !== "ok" || result.stdout !== stdout) throw new Error(`A run failed: ${text.slice(0, 500)}`);
+  const { ms, result } = await executeIn(url, session, code);
+  if (result.stdout !== stdout) throw new Error(`A run printed ${result.stdout.slice(0, 500)}`);
   return { ms, programMs: result.usage.wall_ms ?? 0 };
 }

@@ -11,6 +11,7 @@ import { ownCgroup } from "../src/host/cgroups.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import { killQuietly, readKernelFile } from "../supervisor/linux/proc.js";
 import { checkTarget, fixed, mebibytes, median, printTable } from "./figures.js";
+import { soakLiveSession } from "./soak-live.js";
 import { createRandom, type Kind, pickKind } from "./soak-mix.js";
 
 const { values } = parseArgs({
@@ -22,6 +23,7 @@ const { runtime_dir, python, cgroups, warm } = loadSettings({ flags: {}, env: pr
 const service = await startService({ settings: { runtime_dir, python, cgroups, warm, preload: [] } });
 const seen = {
   started: 0,
+  liveSessions: 0,
   cancelled: 0,
   lost: 0,
   wrong: [] as string[],
@@ -32,7 +34,7 @@ const seen = {
 
 try {
   const before = await settle(service);
-  await Promise.all([...Array.from({ length: 4 }, keepRunning), keepKilling()]);
+  await Promise.all([...Array.from({ length: 4 }, keepRunning), keepLive(), keepKilling()]);
   const after = await settle(service);
   const directories = service.runDirectories().length;
   const [instance = ""] = readdirSync(join(service.stateDir, "instances"));
@@ -48,7 +50,7 @@ try {
   const quarter = Math.floor(seen.memory.length / 4);
   const [early, late] = [median(seen.memory.slice(quarter, 2 * quarter)), median(seen.memory.slice(-quarter))];
   printTable(
-    `${total} runs; ${seen.cancelled} cancelled; ${seen.kills} kills of a supervisor or a sandbox, which cost ${seen.lost} runs`,
+    `${total} runs, and ${seen.liveSessions} live sessions of 12 more; ${seen.cancelled} cancelled; ${seen.kills} kills of a supervisor or a sandbox, which cost ${seen.lost} runs`,
     [
       ["Measure", "Figure", "Target"],
       ...Object.entries(leaks).map(([name, count]) => [`${name} leaked`, count, checkTarget("0", count === 0)]),
@@ -79,6 +81,15 @@ async function keepRunning(): Promise<void> {
   }
 }
 
+async function keepLive(): Promise<void> {
+  for (; seen.started < total; seen.liveSessions++) {
+    // A host whose supervisor has just been killed may refuse a session.
+    await soakLiveSession(service, random, judge).catch((error: Error) => {
+      if (seen.lastKillAt < performance.now() - 5000) seen.wrong.push(`live: ${error.message}`);
+    });
+  }
+}
+
 function judge({ name, status, stdout }: Kind, result: RunResult, startedAt: number): void {
   if (result.status === status && (stdout === undefined || result.stdout === stdout)) return;
   // `sandbox_error` is accepted only for a run that overlapped a kill.
@@ -104,6 +115,7 @@ async function keepKilling(): Promise<void> {
 async function settle(target: Service): Promise<{ processes: number; descriptors: number; cgroups: number }> {
   await sleep(1000);
   for (let share = 0; share < 1; share += 0.01) await target.execute(pickKind(share, 0).request);
+  await soakLiveSession(target, random, judge);
   await sleep(1500);
   const pids = [target.pid, await target.supervisorPid()];
   const descriptors =

@@ -32,11 +32,11 @@ export class ColdSource {
   }
 
   /** bubblewrap fixes its mounts when it starts, so only a sandbox that needs none of its own can be started ahead. */
-  async start({ directory, diskBytes, base, files }: SandboxSpec): Promise<Started> {
+  async start({ directory, diskBytes, base, lasting, files }: SandboxSpec): Promise<Started> {
     const own = [...inputMounts(directory, files.inputs), ...(base ? [bind(base.path, BASE)] : [])];
-    const spare =
-      own.length === 0 && diskBytes === this.#runtime.limits.diskBytes && (await this.#takeSpare(directory));
-    const init = spare || (await this.#launch(directory, diskBytes, base?.bytes, own));
+    const isUsual = own.length === 0 && !lasting && diskBytes === this.#runtime.limits.diskBytes;
+    const spare = isUsual && (await this.#takeSpare(directory));
+    const init = spare || (await this.#launch(directory, diskBytes, base?.bytes ?? lasting?.sessionBytes, own));
     return { init, warm: false, mounts: [], base: base && BASE, mountsFor: refuseInputs };
   }
 

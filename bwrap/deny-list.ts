@@ -21,6 +21,9 @@ const NETLINK_ROUTE = 0;
 const INIT = 1;
 const PRIO_USER = 2;
 
+/** What init needs in order to freeze a sandbox. Each step denies it to itself. */
+export const freezing: Rule = { calls: ["ptrace"], answer: "EPERM" };
+
 /** What a template and its clones need in order to make a sandbox. Each step denies these to itself. */
 export const sandboxMaking: readonly Rule[] = [
   { calls: ["mount"], answer: "EPERM" },
@@ -51,7 +54,6 @@ export const denyList: readonly Rule[] = [
   // Reaching into another process.
   {
     calls: [
-      "ptrace",
       "process_vm_readv",
       "process_vm_writev",
       "kcmp",

@@ -4,7 +4,7 @@ import { Cgroups } from "../supervisor/linux/cgroup.js";
 import { createWatchdog } from "../supervisor/linux/watchdog.js";
 import { writableFolders } from "../supervisor/mounts.js";
 import type { Config, StepLimits } from "../supervisor/protocol.js";
-import { denyList, type Rule, sandboxMaking, unmeteredMemory, watchedRenames } from "./deny-list.js";
+import { denyList, freezing, type Rule, sandboxMaking, unmeteredMemory, watchedRenames } from "./deny-list.js";
 import { type BwrapHost, type Confinement, type LaunchPlan, planLaunch } from "./plan.js";
 import { compileFilter } from "./seccomp.js";
 
@@ -33,7 +33,7 @@ export function createLauncher(config: Config, host: BwrapHost, warn: (message: 
     filters: { cold: compile(...sandboxMaking, ...denyList), template: compile(...denyList) },
     settings: {
       writable: writableFolders,
-      step_filter: hex(...sandboxMaking, ...(cgroups ? [] : [unmeteredMemory])),
+      step_filter: hex(freezing, ...sandboxMaking, ...(cgroups ? [] : [unmeteredMemory])),
       rename_filter: hex(watchedRenames),
     },
     plan: (confinement) => planLaunch(confinement, host),

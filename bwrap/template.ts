@@ -67,10 +67,10 @@ export class Template {
     this.ready = this.#pid.then(async () => (await this.#pools.plain.take()).init.dispose());
   }
 
-  async start({ directory, diskBytes, base, files }: SandboxSpec): Promise<Started> {
+  async start({ directory, diskBytes, base, lasting, files }: SandboxSpec): Promise<Started> {
     const { init } = await this.#pools[base?.overlay ? "overlay" : "plain"].take();
     const [ownDirectory, ownBase] = [`${RUNS}/${basename(directory)}`, base && `${CHECKOUTS}/${basename(base.path)}`];
-    const copiedBytes = base && !base.overlay ? base.bytes : 0;
+    const copiedBytes = base && !base.overlay ? base.bytes : (lasting?.sessionBytes ?? 0);
     const isUsualSize = diskBytes === this.#runtime.limits.diskBytes && copiedBytes === 0;
     const mounts: Mount[] = [
       ...(isUsualSize ? [] : sizedFolders("resize", diskBytes, copiedBytes)),

@@ -6,6 +6,7 @@ import { forgery } from "./probes/forgery.js";
 import { inputs } from "./probes/inputs.js";
 import { lifetime } from "./probes/lifetime.js";
 import { limits } from "./probes/limits.js";
+import { live } from "./probes/live.js";
 import { neighbours } from "./probes/neighbours.js";
 import { network } from "./probes/network.js";
 import { privileges } from "./probes/privileges.js";
@@ -26,6 +27,7 @@ export const guarantees: readonly Guarantee[] = [
   lifetime,
   forgery,
   artifacts,
+  live,
   faults,
 ];
 

@@ -29,8 +29,11 @@ export interface Meter {
   readonly sampleMs: number;
   /** Takes in the process that waits for the next step, by the pid that init knows it by. */
   admit(pid: number): Promise<void>;
-  /** Called before each step is released. False if the waiting process is over the limits already. */
-  begin(limits: StepLimits): boolean;
+  /**
+   * Called before each step is released. False if the sandbox is over the limits already. A lasting sandbox's
+   * checkpoint may take as much memory again.
+   */
+  begin(limits: StepLimits, isLasting: boolean): boolean;
   measure(sample: Sample): Usage | Promise<Usage>;
   /** Kills the steps' processes, and leaves init to report. */
   killSteps(): void;
@@ -42,7 +45,9 @@ export interface Sample {
   folders: FolderUse[];
   /** Its rows about processes, where the meter cannot find them itself. */
   processes: string[];
-  /** True once every process of the step is dead. */
+  /** The checkpoint's pid as init knows it, 0 for none, and null while one is being replaced. */
+  checkpoint: number | null;
+  /** True once every process of the step is dead or frozen. */
   ended: boolean;
 }
 
@@ -58,6 +63,8 @@ export interface Usage {
   cpuMs: number | null;
   /** The most memory known to have been in use. */
   peakMemoryBytes: number | null;
+  /** What a lasting sandbox holds now, with its checkpoint. */
+  heldBytes?: number;
   outOfMemory: boolean;
   /** `full` means that writes fail. `over` means that only a kill will stop them. */
   disk: "free" | "full" | "over";

@@ -27,7 +27,8 @@ export class Init {
   alive = true;
   meter!: Meter;
   onDeath: () => void = () => {};
-  onDisposed: () => void = () => {};
+  /** Called when it is disposed of, or has become a lasting sandbox. */
+  onLeavingPool: () => void = () => {};
   readonly #process: InitProcess;
   readonly #questions: Question[] = [];
   /** Why it ended, once every process is dead. */
@@ -86,6 +87,17 @@ export class Init {
     this.onDeath();
   }
 
+  leavePool(): void {
+    this.onLeavingPool();
+    this.onLeavingPool = () => {};
+  }
+
+  /** Reads nothing from init until then. */
+  pauseUntil(done: Promise<unknown>): void {
+    this.#process.output.pause();
+    void done.then(() => this.#process.output.resume());
+  }
+
   dispose(): Promise<void> {
     this.#disposed ??= this.#letGo();
     return this.#disposed;
@@ -96,7 +108,7 @@ export class Init {
     this.kill();
     this.#process.input.destroy();
     this.#process.output.destroy();
-    this.onDisposed();
+    this.leavePool();
     await this.meter?.dispose();
   }
 

@@ -6,6 +6,11 @@ const STREAM_BATCH_MS = 15;
 /** What a message of notes costs besides its bytes, so that their number is bounded too. */
 const NOTE_OVERHEAD_BYTES = 64;
 
+/** Notes may be large, so init is not heard again until this much of them has gone to the service. */
+const NOTE_BATCH_BYTES = 4 * 1024 * 1024;
+
+export type Listener = (stream: Stream, bytes: Uint8Array, onSent?: () => void) => void;
+
 type Printed = Exclude<Stream, "notes">;
 
 /** What a step writes. Stdout and stderr are kept for its outcome, and passed on as they come if someone listens. */
@@ -13,11 +18,12 @@ export class StepOutput {
   readonly #limit: number;
   readonly #kept: Record<Printed, OutputKeeper>;
   readonly #streams: boolean;
-  readonly #listener: (stream: Stream, bytes: Uint8Array) => void;
+  readonly #listener: Listener;
   #batch: Record<Printed, Uint8Array[]> | undefined;
   #noteRoom: number;
+  #unsentNotes = 0;
 
-  constructor(step: Step, listener: (stream: Stream, bytes: Uint8Array) => void) {
+  constructor(step: Step, listener: Listener) {
     this.#limit = step.limits.outputBytes;
     this.#kept = { stdout: new OutputKeeper(this.#limit), stderr: new OutputKeeper(this.#limit) };
     this.#streams = step.stream;
@@ -40,11 +46,15 @@ export class StepOutput {
     this.#kept[stream].add(bytes);
   }
 
-  addNotes(bytes: Uint8Array): void {
+  /** With a promise, no more should be added until it resolves. */
+  addNotes(bytes: Uint8Array): Promise<void> | undefined {
     this.#noteRoom -= bytes.length + NOTE_OVERHEAD_BYTES;
-    if (this.#noteRoom < 0) return;
+    if (this.#noteRoom < 0) return undefined;
     this.#flush();
-    this.#listener("notes", bytes);
+    this.#unsentNotes += bytes.length + NOTE_OVERHEAD_BYTES;
+    if (this.#unsentNotes < NOTE_BATCH_BYTES) return void this.#listener("notes", bytes);
+    this.#unsentNotes = 0;
+    return new Promise((resolve) => this.#listener("notes", bytes, resolve));
   }
 
   finish(): Record<Printed, KeptOutput> {

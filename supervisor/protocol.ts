@@ -10,6 +10,8 @@ export interface SandboxCalls {
   feed(bytes: Uint8Array): void;
   /** Never fails: a broken sandbox is an outcome. */
   step(step: Step): Outcome;
+  /** In a lasting sandbox: ends what the last step started, and takes the variables back to before it. */
+  undo(): Variables;
   /** Init's list of the workspace (init/changes.py): hostile. */
   changes(): Uint8Array;
   /** Parts of listed files, joined. At most `PART_BYTES` in all. */
@@ -93,6 +95,8 @@ export interface SandboxSpec {
   diskBytes: number;
   /** A session's files, which the workspace starts with. */
   base: Base | null;
+  /** Makes its processes outlast their steps. Its workspace has room for a session's files besides `diskBytes`. */
+  lasting: { sessionBytes: number } | null;
   files: Files;
 }
 
@@ -112,6 +116,8 @@ export interface Files {
   inputs: string[];
   /** Writable copies of files in the sandbox's directory. */
   copies: { from: string; name: string; executable: boolean }[];
+  /** Done first: these names are removed, and a folder in the sandbox's directory is copied over the workspace. */
+  refresh?: { remove: string[]; tree: string };
 }
 
 export interface FilePart {
@@ -129,6 +135,10 @@ export interface Step {
   noteBytes: number;
   env: Record<string, string>;
   cwd: string;
+  /** A file to read as standard input, in place of what was fed. */
+  stdinPath?: string | undefined;
+  /** In a lasting sandbox (init/lasting.py). A cell has no process of its own, and takes only limits from here. */
+  role?: "interpreter" | "cell" | "command";
   limits: StepLimits;
   /** Whether stdout and stderr are passed on as they come. Notes always are. */
   stream: boolean;
@@ -167,7 +177,12 @@ export interface Outcome {
   warm: boolean;
   /** True if it is certain that `changes` would list nothing. */
   untouched: boolean;
+  /** In a lasting sandbox, if the step was released. */
+  left?: { variables: Variables; memoryBytes: number };
 }
+
+/** `kept`: the interpreter lives. `restored`: only its checkpoint does. `lost`: there is neither. */
+export type Variables = "kept" | "restored" | "lost";
 
 export interface KeptOutput {
   head: Uint8Array;

@@ -3,8 +3,9 @@ import type { Backend, Started } from "./backend.js";
 import type { Fields } from "./channel.js";
 import { removeTree } from "./clean-up.js";
 import { fieldsOf, type Mount } from "./mounts.js";
-import type { FilePart, Files, Outcome, SandboxSpec, Step, Stream } from "./protocol.js";
-import { StepRun } from "./step.js";
+import type { Listener } from "./output.js";
+import type { FilePart, Files, Outcome, SandboxSpec, Step, Variables } from "./protocol.js";
+import { StepRun, undo } from "./step.js";
 
 /** How long init may take over anything but a step. Copying a large session takes longest. */
 const ORDER_MS = 120_000;
@@ -28,7 +29,13 @@ export class Sandbox {
     this.#started = this.#previous = backend.start(spec);
     this.#inTurn(async (started) => {
       const base = started.base === null ? [] : [started.base];
-      const fields = { type: ["open"], base, ...filesFields(spec.files, started.mounts) };
+      if (spec.lasting) started.init.leavePool();
+      const fields = {
+        type: ["open"],
+        base,
+        lasting: spec.lasting ? [1] : [],
+        ...filesFields(spec.files, started.mounts),
+      };
       const { folders, inputs, copies } = spec.files;
       if (spec.base || copies.length > 0 || folders.length + inputs.length > FEW_MOUNTS) await order(started, fields);
       else started.init.tell({ ...fields, unanswered: [1] });
@@ -37,7 +44,10 @@ export class Sandbox {
 
   put(files: Files): Promise<void> {
     return this.#inTurn(async (started) => {
-      await order(started, { type: ["put"], ...filesFields(files, started.mountsFor(files.inputs)) });
+      const fields = filesFields(files, started.mountsFor(files.inputs));
+      // An empty put only asks whether the sandbox still lives.
+      if (!started.init.alive || Object.values(fields).some((values) => values.length > 0))
+        await order(started, { type: ["put"], ...fields });
     });
   }
 
@@ -49,23 +59,29 @@ export class Sandbox {
     });
   }
 
-  async step(step: Step, onOutput: (stream: Stream, bytes: Uint8Array) => void): Promise<Outcome> {
+  async step(step: Step, onOutput: Listener): Promise<Outcome> {
     const run = new StepRun(step, onOutput);
     this.#steps.add(run);
     let released = false;
     const ended = this.#inTurn(async (started) => {
-      await this.#forkIfNeeded(started);
+      const needsProcess = step.role !== "cell";
+      if (needsProcess) await this.#forkIfNeeded(started);
       const hasStdin = this.#next === "fed";
-      [this.#next, released] = ["none", true];
+      released = true;
       const outcome = await run.run(started.init, hasStdin);
-      // A step that was never released has left its process waiting, so no other may follow.
-      if (outcome.wallMs === null) started.init.kill();
+      if (run.wasReleased && needsProcess) this.#next = "none";
+      // The process that still waits would give this step's input to another.
+      else if (hasStdin) started.init.kill();
       if (step.last && !started.writesInDirectory) this.#removal = setTimeout(() => this.#remove(), SERVICE_GRACE_MS);
       return { ...outcome, warm: started.warm };
     }).catch((error: Error) => run.unstarted(error.message));
     // A step that is cancelled while its sandbox is set up is answered at once.
     const stopped = run.stopped.then(() => (released ? ended : run.unstarted(null)));
     return Promise.race([ended, stopped]).finally(() => this.#steps.delete(run));
+  }
+
+  undo(): Promise<Variables> {
+    return this.#inTurn(({ init }) => withinTime(init, undo(init, { interpreter: [1] })));
   }
 
   changes(): Promise<Uint8Array> {
@@ -126,7 +142,8 @@ function withinTime<T>(init: Started["init"], work: Promise<T>): Promise<T> {
   return work.finally(() => clearTimeout(timer));
 }
 
-function filesFields({ folders, inputs, copies }: Files, mounts: Mount[]): Fields {
+function filesFields({ folders, inputs, copies, refresh }: Files, mounts: Mount[]): Fields {
   const copy = copies.flatMap(({ from, name, executable }) => [from, name, executable ? "755" : "644"]);
-  return { mount: fieldsOf(mounts), input: inputs, folder: folders, copy };
+  const [remove, tree] = refresh ? [refresh.remove, [refresh.tree]] : [[], []];
+  return { mount: fieldsOf(mounts), input: inputs, folder: folders, copy, remove, tree };
 }

@@ -43,9 +43,11 @@ export function serve(createBackend: (config: Config, warn: (message: string) =>
       case "feed":
         return sandbox.feed(command.argument);
       case "step":
-        return sandbox.step(command.argument, (stream, bytes) =>
-          send({ type: "output", request: command.request ?? 0, stream, bytes }),
+        return sandbox.step(command.argument, (stream, bytes, onSent) =>
+          send({ type: "output", request: command.request ?? 0, stream, bytes }, onSent),
         );
+      case "undo":
+        return sandbox.undo();
       case "changes":
         return sandbox.changes();
       case "read":
@@ -66,6 +68,6 @@ export function serve(createBackend: (config: Config, warn: (message: string) =>
 }
 
 /** Never blocks and never throws: messages queue while the service is stopped, and are dropped once it is gone. */
-function send(report: Report): void {
-  if (process.connected) process.send?.(report, undefined, undefined, () => {});
+function send(report: Report, onSent = (): void => {}): void {
+  if (process.connected) process.send?.(report, undefined, undefined, onSent);
 }

@@ -1,29 +1,35 @@
 import { constants } from "node:os";
 import type { Sample, Usage } from "./backend.js";
-import { encodeFrame, type Frame, textOf } from "./channel.js";
+import { encodeFrame, type Fields, type Frame, textOf } from "./channel.js";
 import type { Init } from "./init.js";
-import { StepOutput } from "./output.js";
-import type { Cause, Exit, Outcome, Step, Stream } from "./protocol.js";
+import { type Listener, StepOutput } from "./output.js";
+import type { Cause, Exit, Outcome, Step, Variables } from "./protocol.js";
 import { decideStatus, emptyOutcome, findBreach } from "./verdict.js";
 
 /** After an order to stop: when the meter kills the step's processes itself, and when init is killed too. */
 const [METER_KILLS_MS, INIT_KILLED_MS] = [50, 10_000];
+/** A lasting sandbox is frozen instead, which takes longer. The meter would kill its checkpoint too. */
+const METER_KILLS_LASTING_MS = 3000;
+/** A new checkpoint, the process that forks it, and the old one while it dies. */
+const CHECKPOINT_PROCESSES = 3;
 
 /** One step, from its release to its outcome. Only this class decides a status. */
 export class StepRun {
   /** Resolves at the first `stop`. */
   readonly stopped: Promise<undefined>;
+  wasReleased = false;
   readonly #step: Step;
   readonly #output: StepOutput;
   readonly #timers: NodeJS.Timeout[] = [];
   #running: Init | undefined;
-  #sample: Sample = { folders: [], processes: [], ended: false };
+  #sample: Sample = { folders: [], processes: [], checkpoint: null, ended: false };
   #cause: Cause | null = null;
   #diskFilled = false;
   #onStop: (_: undefined) => void = () => {};
 
-  constructor(step: Step, onOutput: (stream: Stream, bytes: Uint8Array) => void) {
-    this.#step = step;
+  constructor(step: Step, onOutput: Listener) {
+    const processes = step.limits.processes + (step.role ? CHECKPOINT_PROCESSES : 0);
+    this.#step = { ...step, limits: { ...step.limits, processes } };
     this.#output = new StepOutput(step, onOutput);
     this.stopped = new Promise((resolve) => (this.#onStop = resolve));
   }
@@ -37,7 +43,7 @@ export class StepRun {
     if (!init) return;
     init.tell({ type: ["stop"] });
     this.#timers.push(
-      setTimeout(() => init.meter.killSteps(), METER_KILLS_MS),
+      setTimeout(() => init.meter.killSteps(), this.#step.role ? METER_KILLS_LASTING_MS : METER_KILLS_MS),
       setTimeout(() => init.kill(), INIT_KILLED_MS),
     );
   }
@@ -47,23 +53,26 @@ export class StepRun {
     return this.#cause ? emptyOutcome(this.#cause) : emptyOutcome("sandbox_error", problem);
   }
 
-  /** Resolves when every process of the step is dead. The sandbox is set up already, so that takes none of its time. */
+  /** Resolves when every process of the step is dead or frozen. The sandbox is set up already, so that takes none of its time. */
   async run(init: Init, hasStdin: boolean): Promise<Outcome> {
-    const { limits } = this.#step;
+    const { limits, role } = this.#step;
     if (this.#cause) return this.unstarted(null);
-    const fits = init.meter.begin(limits);
+    const fits = init.meter.begin(limits, role !== undefined);
     const startedAt = performance.now();
     const ending = fits ? await this.#release(init, hasStdin).catch((error: Error) => error) : undefined;
     const wallMs = performance.now() - startedAt;
     const frame = ending instanceof Error ? undefined : ending;
-    const exit = frame ? decodeWaitStatus(Number(textOf(frame, "status"))) : null;
+    const exit = frame?.fields.has("status") ? decodeWaitStatus(Number(textOf(frame, "status"))) : null;
 
     // A limit passed since the last sample counts too, or a status would depend on the sampling.
     this.#sample = { ...(frame ? sampleOf(frame) : this.#sample), ended: true };
     const usage = await this.#measure(init);
     // Init's own deadline fires when this process is late.
     if (wallMs >= limits.timeoutMs && (!exit || exit.signal === "SIGKILL")) this.stop("timeout");
+    const left = role &&
+      frame && { variables: await this.#undoIfKilled(init, frame), memoryBytes: usage.heldBytes ?? 0 };
     return {
+      ...(left && { left }),
       status: decideStatus(this.#cause, exit, this.#diskFilled),
       exit: exit ?? (this.#cause ? { code: null, signal: "SIGKILL" } : null),
       problem: ending instanceof Error && !this.#cause ? ending.message : null,
@@ -76,11 +85,19 @@ export class StepRun {
     };
   }
 
+  /** Memory and output may have been taken by a process of an earlier step, which would then fail every later one. */
+  async #undoIfKilled(init: Init, ending: Frame): Promise<Variables> {
+    if (!this.#cause) return variablesOf(ending);
+    return undo(init, { everything: ["memory_limit", "output_limit"].includes(this.#cause) ? [1] : [] });
+  }
+
   async #release(init: Init, hasStdin: boolean): Promise<Frame> {
-    const { argv, script, noteBytes, env, cwd, limits, last } = this.#step;
+    const { argv, script, noteBytes, env, cwd, stdinPath = "/dev/null", role, limits, last } = this.#step;
+    this.wasReleased = true;
     const bounds = {
       timeout_ms: [limits.timeoutMs],
-      cpu_ms: limits.cpuMs === null ? [] : [limits.cpuMs],
+      // The kernel's limit covers a process's whole life.
+      cpu_ms: limits.cpuMs === null || role ? [] : [limits.cpuMs],
       processes: [limits.processes],
       disk: [limits.diskBytes],
     };
@@ -91,12 +108,12 @@ export class StepRun {
       notes: noteBytes > 0 ? [1] : [],
       env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
       cwd: [cwd],
-      stdin: hasStdin ? [] : ["/dev/null"],
+      stdin: hasStdin ? [] : [stdinPath],
+      interpreter: role === "interpreter" ? [1] : [],
       ...bounds,
     });
-    const ended = init.ask({ type: ["step"], last: last ? [1] : [], ...bounds }, "ended", job, (frame) =>
-      this.#hear(frame),
-    );
+    const order = { type: ["step"], last: last ? [1] : [], role: role ? [role] : [], ...bounds };
+    const ended = init.ask(order, "ended", job, (frame) => this.#hear(init, frame));
     this.#running = init;
     this.#timers.push(
       setTimeout(() => this.stop("timeout"), limits.timeoutMs),
@@ -110,12 +127,14 @@ export class StepRun {
     }
   }
 
-  #hear(frame: Frame): void {
+  #hear(init: Init, frame: Frame): void {
     const type = textOf(frame, "type");
     if (type === "sample") this.#sample = sampleOf(frame);
     else if (type === "stdout" || type === "stderr") this.#output.add(type, frame.payload);
-    else if (type === "notes") this.#output.addNotes(frame.payload);
-    else throw new Error("init sent a frame that was not asked for");
+    else if (type === "notes") {
+      const sent = this.#output.addNotes(frame.payload);
+      if (sent) init.pauseUntil(Promise.race([sent, this.stopped]));
+    } else throw new Error("init sent a frame that was not asked for");
     if (this.#output.written > this.#step.limits.writtenBytes) this.stop("output_limit");
   }
 
@@ -142,12 +161,22 @@ export class StepRun {
   }
 }
 
+export async function undo(init: Init, scope: Fields): Promise<Variables> {
+  return variablesOf(await init.ask({ type: ["undo"], ...scope }, "done"));
+}
+
+function variablesOf(frame: Frame): Variables {
+  const said = textOf(frame, "variables");
+  return said === "kept" || said === "restored" ? said : "lost";
+}
+
 function sampleOf({ fields }: Frame): Sample {
   const folders = (fields.get("folder") ?? []).map((row) => {
     const [bytes, files, full] = row.split(" ").map((figure) => Math.max(0, Number(figure) || 0));
     return { bytes: bytes ?? 0, files: files ?? 0, full: full === 1 };
   });
-  return { folders, processes: fields.get("process") ?? [], ended: false };
+  const checkpoint = fields.has("checkpoint") ? Number(fields.get("checkpoint")?.[0]) || 0 : null;
+  return { folders, processes: fields.get("process") ?? [], checkpoint, ended: false };
 }
 
 /** Reads a POSIX wait status, which tells death by signal n from `exit(128 + n)`. */

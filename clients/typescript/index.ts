@@ -9,6 +9,7 @@ export {
   type ToolResult,
   untrustedContentPrompt,
 } from "../../src/contract/tool.js";
+export type { Variable, Variables } from "../../src/contract/variables.js";
 export { ServiceError } from "./errors.js";
 export { createClient } from "./remote.js";
 export type { ClientOptions } from "./transport.js";

@@ -58,6 +58,8 @@ function sessionRoutes(send: Send, id: string): ReturnType<Backend["session"]> {
     history: (options) => send(route("GET", ["history"], options), json),
     rollback: (options) =>
       send({ ...route("POST", ["rollback"], options), json: { before: options?.before } }, nothing),
+    variables: (options) => send(route("GET", ["variables"], options), json),
+    restart: (options) => send({ ...route("POST", ["restart"], options), json: {} }, nothing),
     abort: (options) => send({ ...route("POST", ["abort"], options), json: {} }, nothing),
     end: (options) => send(route("DELETE", [], options), nothing),
   };

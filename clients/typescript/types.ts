@@ -3,6 +3,7 @@ import type { ProfileInfo } from "../../src/contract/profile.js";
 import type { Artifact, RunEvent, RunResult } from "../../src/contract/result.js";
 import type { Change, FileEntry, SessionInfo, SessionOptions } from "../../src/contract/session.js";
 import type { ToolDefinition, ToolFormat, ToolResult } from "../../src/contract/tool.js";
+import type { Variable } from "../../src/contract/variables.js";
 
 /** The body of `POST /execute`, except that an input's content may be bytes. */
 export type Program = ({ code: string; command?: never } | { command: string[]; code?: never }) & {
@@ -94,6 +95,10 @@ export interface Session extends Sandbox {
   history(options?: CallOptions): Promise<Change[]>;
   /** Restores the workspace as it was before a run or another change, or with no `before`, as it was at the start. */
   rollback(options?: CallOptions & { before?: string }): Promise<void>;
+  /** A live session's variables, by name. */
+  variables(options?: CallOptions): Promise<Variable[]>;
+  /** Drops a live session's variables and processes, and keeps its files. */
+  restart(options?: CallOptions): Promise<void>;
   /** Kills its runs and refuses new ones. Its files can still be read and rolled back. */
   abort(options?: CallOptions): Promise<void>;
   /** Deletes the workspace and revokes the token. */

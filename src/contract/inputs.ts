@@ -12,7 +12,7 @@ export const inputSchema = z.strictObject({
   name: z.string().min(1).describe("The file's name in the workspace. It may have folders, spaces and any script."),
   content: z.string().optional().describe("The file's content. Give exactly one of content, path and url."),
   encoding: z.enum(["utf8", "base64"]).optional().describe("How content is written. utf8 by default."),
-  path: cString.min(1).optional().describe("A host file beneath a root that the operator lists."),
+  path: cString.min(1).optional().describe("A host file or folder beneath a root that the operator lists."),
   url: z.string().min(1).optional().describe("A URL on a host that the operator lists. The service fetches it."),
 });
 

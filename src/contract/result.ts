@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { FunctionCall } from "./functions.js";
+import { variablesSchema } from "./variables.js";
 
 export const statuses = [
   "ok",
@@ -46,6 +47,7 @@ export const resultSchema = z.object({
   result: z.string().nullable().describe("The repr of a Python program's last expression."),
   exception: exceptionSchema.nullable().describe("An uncaught Python exception."),
   displays: z.array(displaySchema).describe("What Python gave to `display()`, then its last expression, if asked for."),
+  variables: variablesSchema.nullable().describe("What became of a live session's variables."),
   artifacts: z.array(artifactSchema),
   skipped_artifacts: z.array(z.object({ name: z.string(), reason: z.string() })),
   usage: z.object({

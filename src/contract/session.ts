@@ -11,6 +11,7 @@ export const spendingSchema = z.strictObject({
 });
 
 export const sessionOptionsSchema = z.strictObject({
+  live: z.boolean().optional().describe("Whether Python's variables and background processes last between runs."),
   mode: z.enum(modes).optional(),
   tools: z.array(z.string()).optional().describe("The tools that the session may call. An empty list allows none."),
   languages: z.array(z.string()).optional(),
@@ -22,6 +23,7 @@ export const sessionOptionsSchema = z.strictObject({
 export const sessionSchema = z.object({
   id: z.string(),
   state: z.enum(["active", "aborted"]),
+  live: z.boolean(),
   mode: z.enum(modes),
   tools: z.array(z.string()).nullable(),
   languages: z.array(z.string()).nullable(),

@@ -10,6 +10,7 @@ export const toolNames = [
   "glob_files",
   "grep",
   "fetch_url",
+  "list_inputs",
 ] as const;
 
 export const toolFormats = ["mcp", "openai", "anthropic"] as const;

@@ -42,7 +42,7 @@ export function createAdmin(core: PolicyCore): Admin {
       const cause = `The kill switch could not be stored (${(error as NodeJS.ErrnoException).code})`;
       throw new Refusal("unavailable", `${cause}. ${engaged ? "It holds until a restart" : "It stays as it was"}.`);
     } finally {
-      await activeCalls.ended(await obeyKillSwitch(core, subjectOf(call)));
+      await obeyKillSwitch(core, subjectOf(call));
     }
     // Only now, so that a slow disk delays no kill.
     await flushToDisk(core.settings.state_dir).catch((err) =>
@@ -64,14 +64,15 @@ export function createAdmin(core: PolicyCore): Admin {
 
 /** Acts on the kill switch's position, and records it. Returns the calls that it stopped. */
 export async function obeyKillSwitch(
-  { killSwitch, activeCalls, journal, log }: PolicyCore,
+  { killSwitch, activeCalls, leases, journal, log }: PolicyCore,
   subject: Partial<Subject>,
-): Promise<ActiveCall[]> {
+): Promise<void> {
   const engaged = killSwitch.engaged();
   const stopped = activeCalls.stop(({ kind }) => engaged && kind !== "look", stops.killed);
+  const killed = engaged && activeCalls.ended(stopped).then(() => leases.kill());
   await journal.write({ type: "kill_switch", ...subject, engaged, stopped: stopped.length });
   log.warn(engaged ? "the kill switch is engaged" : "the kill switch is released");
-  return stopped;
+  await killed;
 }
 
 /** Cancels a run for its own key, its session's token or the operator. To others it does not exist. */

@@ -14,6 +14,9 @@ const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> =
   write_file: ["files", "write_file"],
   delete_file: ["files", "write_file"],
   rollback: ["files", "write_file", "edit_file", "execute", ...toolOfProfile.values()],
+  list_variables: ["execute", "python_report"],
+  restart: ["execute", ...toolOfProfile.values()],
+  list_inputs: ["list_inputs"],
   fetch_url: ["fetch_url"],
   call_function: ["execute", "python_report"],
 };

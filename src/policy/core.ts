@@ -21,6 +21,8 @@ export interface PolicyCore {
   approvals: Approvals;
   activeCalls: ActiveCalls;
   killSwitch: KillSwitch;
+  /** The sandboxes that live sessions keep between runs. */
+  leases: { kill(): Promise<void> };
   phase: "serving" | "draining" | "closed";
   emit(event: EngineEvent): void;
 }

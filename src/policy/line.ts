@@ -66,6 +66,11 @@ export class Line {
     return this.#waiting;
   }
 
+  /** What those running leave of the most weight. */
+  get freeWeight(): number {
+    return this.#options.weight - this.#weight;
+  }
+
   /** Whether anyone but this caller waits. */
   othersWait(caller: string): boolean {
     return this.#waiting > (this.#shares.get(caller)?.waiters.length ?? 0);

@@ -1,7 +1,8 @@
 import { constants, lstatSync, statSync } from "node:fs";
-import { type FileHandle, open, readlink, realpath } from "node:fs/promises";
-import { resolve } from "node:path";
+import { type FileHandle, open, readdir, readlink, realpath } from "node:fs/promises";
+import { basename, dirname, resolve } from "node:path";
 import { Refusal } from "../contract/errors.js";
+import { nearest } from "../contract/nearest.js";
 import { quote } from "../contract/text.js";
 import { isWithin, realPath } from "./exposure.js";
 import type { Policy } from "./types.js";
@@ -13,6 +14,7 @@ export interface Root {
 }
 
 const longestPath = 4096;
+const mostNames = 10_000;
 
 // macOS: fail if any part of the path is a link. Node has no name for it.
 const O_NOFOLLOW_ANY = 0x2000_0000;
@@ -44,15 +46,8 @@ export function pathRule(roots: Root[]): Policy {
  * A relative path starts at the first root. The caller closes the handle.
  */
 export async function openBeneath(roots: Root[], path: string): Promise<FileHandle> {
-  const inside = (real: string) => roots.some((root) => isWithin(real, root.real));
+  const real = await locate(roots, path);
   const denial = new Refusal("denied", outside(roots, path), { field: "inputs" });
-  const absolute = spelledWithin(roots, path);
-  if (absolute === undefined) throw denial;
-
-  const real = await realpath(absolute).catch(() => undefined);
-  // Only a path beneath a root is reported as missing, so a caller cannot learn what exists elsewhere.
-  if (real === undefined) throw inside(realPath(absolute)) && !isLink(absolute) ? unusable(path, "ENOENT") : denial;
-  if (!inside(real)) throw denial;
 
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   const noLinks = process.platform === "darwin" ? O_NOFOLLOW_ANY : constants.O_NOFOLLOW;
@@ -60,13 +55,37 @@ export async function openBeneath(roots: Root[], path: string): Promise<FileHand
     (error: NodeJS.ErrnoException) => Promise.reject(error.code === "ELOOP" ? denial : unusable(path, error.code)),
   );
   try {
-    if (process.platform !== "darwin" && !inside(await readlink(`/proc/self/fd/${handle.fd}`))) throw denial;
+    if (process.platform !== "darwin" && !isInside(roots, await readlink(`/proc/self/fd/${handle.fd}`))) throw denial;
     if (!(await handle.stat()).isFile()) throw unusable(path, "ENXIO");
     return handle;
   } catch (error) {
     await handle.close();
     throw error;
   }
+}
+
+/** The real path of something beneath a root. */
+export async function locate(roots: Root[], path: string): Promise<string> {
+  const absolute = spelledWithin(roots, path);
+  const real = absolute && (await realpath(absolute).catch(() => undefined));
+  if (real && isInside(roots, real)) return real;
+  // Only a path beneath a root is reported as missing, so a caller cannot learn what exists elsewhere.
+  if (absolute && !real && isInside(roots, realPath(absolute)) && !isLink(absolute))
+    throw unusable(path, "ENOENT", await nearestTo(roots, absolute));
+  throw new Refusal("denied", outside(roots, path), { field: "inputs" });
+}
+
+const isInside = (roots: Root[], real: string): boolean => roots.some((root) => isWithin(real, root.real));
+
+/** Mends a path part by part. It names only what is beneath a root. */
+async function nearestTo(roots: Root[], absolute: string): Promise<string | undefined> {
+  const real = await realpath(absolute).catch(() => undefined);
+  if (real) return isInside(roots, real) ? absolute : undefined;
+  const folder = await nearestTo(roots, dirname(absolute));
+  const names = folder ? await readdir(folder).catch(() => []) : [];
+  const name = nearest(basename(absolute), names.slice(0, mostNames));
+  const isBeneath = name && isInside(roots, realPath(`${folder}/${name}`));
+  return isBeneath ? `${folder}/${name}` : undefined;
 }
 
 function spelledWithin(roots: Root[], path: string): string | undefined {
@@ -89,7 +108,8 @@ function outside(roots: Root[], path: string): string {
     : `The path ${quote(path)} does not lead to a file beneath ${roots.map(({ given }) => given).join(" or ")}.`;
 }
 
-function unusable(path: string, code: string | undefined): Refusal {
+function unusable(path: string, code: string | undefined, near?: string): Refusal {
   const fault = { ENOENT: "does not exist", ENXIO: "is not a regular file" }[code ?? ""] ?? `cannot be read (${code})`;
-  return new Refusal("invalid_request", `The input ${quote(path)} ${fault}.`, { field: "inputs" });
+  const advice = near ? ` The nearest is ${JSON.stringify(near)}.` : "";
+  return new Refusal("invalid_request", `The input ${quote(path)} ${fault}.${advice}`, { field: "inputs" });
 }

@@ -11,6 +11,9 @@ export interface Action {
     | "write_file"
     | "delete_file"
     | "rollback"
+    | "list_variables"
+    | "restart"
+    | "list_inputs"
     | "fetch_url"
     | "call_function";
   /** The tool that was called, or null for a plain route. */

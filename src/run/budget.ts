@@ -10,7 +10,7 @@ export interface Budget extends AsyncDisposable {
   /** The run's limits, lowered to what its budgets have left. */
   limits: Limits;
   /** Charges what the run used. Without this call, nothing ran. */
-  settle(result: RunResult): Promise<RunResult>;
+  settle(result: RunResult, otherCpuMs?: number): Promise<RunResult>;
 }
 
 export async function reserveBudget(core: Core, { active, limits, profile, request }: RunPlan): Promise<Budget> {
@@ -27,8 +27,11 @@ export async function reserveBudget(core: Core, { active, limits, profile, reque
       cpu_ms: loweredCpu ?? limits.cpu_ms,
       output_bytes: Math.min(output_bytes, wanted.output_bytes),
     },
-    async settle(result) {
-      await charge(result);
+    async settle(result, otherCpuMs = 0) {
+      const { usage } = result;
+      await charge(
+        otherCpuMs ? { ...result, usage: { ...usage, cpu_ms: (usage.cpu_ms ?? 0) + Math.round(otherCpuMs) } } : result,
+      );
       if (result.status !== "cpu_limit" || !loweredCpu) return result;
       const message = `The run used the ${loweredCpu} ms of CPU time that its budget had left; stop, and summarise for your user.`;
       await core.journal.write({ type: "budget", ...active.subject, message });

@@ -32,13 +32,17 @@ export async function planContents(
   { id, request, profile, limits }: Job,
   given: OpenedInput[],
   workspace?: Pick<Workspace, "entries" | "bytes" | "checkout">,
+  /** Only in a live session: the inputs that it has from earlier runs. Its sandbox has its files already. */
+  kept?: { name: string }[],
 ): Promise<Contents> {
   const entries: Workspace["entries"] = workspace?.entries ?? new Map();
-  const files = new Set(given.map(({ name }) => name));
+  const files = new Set([...given, ...(kept ?? [])].map(({ name }) => name));
   const inputFolders = new Set([...files].flatMap(foldersOf));
   const cwd = request.cwd ? [...foldersOf(request.cwd), request.cwd] : [];
   refuseClashes(files, inputFolders, cwd, entries);
-  const folders = new Set([...inputFolders, ...cwd].filter((name) => !entries.has(name)));
+  const folders = new Set(
+    [...given.flatMap(({ name }) => foldersOf(name)), ...cwd].filter((name) => !entries.has(name)),
+  );
 
   const isWritable = (input: OpenedInput) => request.writableInputs === true && "bytes" in input;
   const inputs = given.filter((input) => !isWritable(input));
@@ -47,13 +51,13 @@ export async function planContents(
   const directory = `${instance.runs}/${id}`;
   const program = planProgram(request, profile, platform.layoutOf(directory, kit), {
     has: (name) => files.has(name) || folders.has(name) || entries.has(name),
-    hasInputs: inputs.length > 0,
+    hasInputs: inputs.length > 0 || kept !== undefined,
   });
   if (program.copy?.placed === "by init") copies.push(program.copy);
   refuseIfTooLarge(copies, limits);
 
   const contents = { directory, program, besideProgram: [], inputs, copies, folders: [...folders], base: null };
-  if (!workspace || entries.size === 0) return contents;
+  if (!workspace || kept || entries.size === 0) return contents;
   // On an overlay, a session's folder could not be renamed while an input is mounted in it.
   const overlay = runner.abilities().overlay.enabled && ![...inputFolders].some((name) => entries.has(name));
   return {

@@ -1,9 +1,11 @@
 import type { SessionCore } from "../sessions/core.js";
 import type { Database } from "../store/database.js";
+import type { Leases } from "./live/leases.js";
 import type { Runner } from "./runner.js";
 
 /** The parts of one engine. Each step of a call's life is a function that takes it. */
 export interface Core extends SessionCore {
   database: Database;
   runner: Runner;
+  leases: Leases;
 }

@@ -1,5 +1,14 @@
-import { chmodSync, createWriteStream, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
-import { type FileHandle, writeFile } from "node:fs/promises";
+import {
+  chmodSync,
+  constants,
+  createWriteStream,
+  mkdirSync,
+  readdirSync,
+  rmdirSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { copyFile, type FileHandle, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import { removeTree } from "../../supervisor/clean-up.js";
@@ -7,6 +16,8 @@ import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
 
 export type Source = { bytes: Uint8Array } | { handle: FileHandle };
+/** A copy has its original's mode, unless another is given. */
+export type StagedFile = { name: string } & (Source | { copyOf: string; mode?: number });
 
 /** Up to here a direct call is cheaper than a trip to the thread pool. */
 const SMALL_BYTES = 128 * 1024;
@@ -15,7 +26,7 @@ const FEW_ENTRIES = 16;
 /** A sandbox's directory on the host: the program's file, `inputs/` and `copies/`. No program can write to it. */
 export class SandboxDirectory {
   readonly path: string;
-  readonly #files: string[] = [];
+  readonly #files = new Set<string>();
   readonly #folders = new Set<string>();
   #small = true;
 
@@ -23,19 +34,20 @@ export class SandboxDirectory {
     this.path = path;
   }
 
-  /** Makes the directory if this is the first call. */
-  async add(files: ({ name: string } & Source)[]): Promise<void> {
+  /** Makes the directory if this is the first call. A file that is added again is rewritten, so its mounts show that. */
+  async add(files: StagedFile[], folders: string[] = []): Promise<void> {
     try {
-      for (const folder of ["", ...files.flatMap(({ name }) => foldersOf(name))]) await this.#makeFolder(folder);
-      for (const file of files) await this.#write(file.name, file);
+      for (const folder of ["", ...folders, ...files.flatMap(({ name }) => foldersOf(name))])
+        await this.#makeFolder(folder);
+      for (const file of files) await this.#write(file);
     } catch (error) {
-      throw explain(error as NodeJS.ErrnoException);
+      throw explainDiskError(error as NodeJS.ErrnoException);
     }
   }
 
   async remove(): Promise<void> {
     try {
-      if (this.#small && this.#files.length + this.#folders.size <= FEW_ENTRIES) {
+      if (this.#small && this.#files.size + this.#folders.size <= FEW_ENTRIES) {
         for (const file of this.#files) unlinkSync(file);
         for (const folder of [...this.#folders].reverse()) rmdirSync(folder);
         return;
@@ -44,6 +56,17 @@ export class SandboxDirectory {
       // Staging failed halfway, or the backend keeps its writable folders here.
     }
     await removeTree(this.path);
+  }
+
+  async removeAllBut(folder: string): Promise<void> {
+    for (const entry of readdirSync(this.path, { withFileTypes: true })) {
+      const path = `${this.path}/${entry.name}`;
+      if (entry.name === folder) continue;
+      if (entry.isFile()) unlinkSync(path);
+      else await removeTree(path);
+      for (const made of [this.#files, this.#folders])
+        for (const one of entry.isFile() ? [path] : made) if (`${one}/`.startsWith(`${path}/`)) made.delete(one);
+    }
   }
 
   async #makeFolder(name: string): Promise<void> {
@@ -56,21 +79,25 @@ export class SandboxDirectory {
   }
 
   /** Modes are set apart, since the umask must not hide a file from a sandbox that runs as another user. */
-  async #write(name: string, source: Source): Promise<void> {
-    const path = `${this.path}/${name}`;
-    this.#files.push(path);
-    if (this.#files.length % 256 === 0) await yieldTurn();
-    if ("bytes" in source && source.bytes.length <= SMALL_BYTES) writeFileSync(path, source.bytes, { flag: "wx" });
+  async #write(file: StagedFile): Promise<void> {
+    const path = `${this.path}/${file.name}`;
+    const flag = this.#files.has(path) ? "w" : "wx";
+    if (flag === "w") chmodSync(path, 0o644);
+    this.#files.add(path);
+    if (this.#files.size % 256 === 0) await yieldTurn();
+    if ("bytes" in file && file.bytes.length <= SMALL_BYTES) writeFileSync(path, file.bytes, { flag });
     else {
       this.#small = false;
-      if ("bytes" in source) await writeFile(path, source.bytes, { flag: "wx" });
+      if ("bytes" in file) await writeFile(path, file.bytes, { flag });
+      else if ("copyOf" in file) await copyFile(file.copyOf, path, constants.COPYFILE_FICLONE);
       else
         await pipeline(
-          source.handle.createReadStream({ start: 0, autoClose: false }),
-          createWriteStream(path, { flags: "wx" }),
+          file.handle.createReadStream({ start: 0, autoClose: false }),
+          createWriteStream(path, { flags: flag }),
         );
     }
-    chmodSync(path, "bytes" in source && looksExecutable(source.bytes) ? 0o555 : 0o444);
+    const mode = "copyOf" in file ? file.mode : "bytes" in file && looksExecutable(file.bytes) ? 0o555 : 0o444;
+    if (mode) chmodSync(path, mode);
   }
 }
 
@@ -80,7 +107,7 @@ export function looksExecutable(bytes: Uint8Array): boolean {
   return start.startsWith("#!") || start === "\x7fELF";
 }
 
-function explain(error: NodeJS.ErrnoException): Refusal {
+export function explainDiskError(error: NodeJS.ErrnoException): Refusal {
   if (error.code === "EEXIST") {
     const message = "Two input names differ only in case or accents, which this host's file system cannot tell apart.";
     return new Refusal("invalid_request", message, { field: "inputs" });

@@ -27,6 +27,7 @@ import { type Database, openDatabase } from "../store/database.js";
 import { openLedgers } from "../store/ledger.js";
 import type { Core } from "./core.js";
 import { answerCall } from "./functions.js";
+import { Leases } from "./live/leases.js";
 import { run } from "./run.js";
 import type { Runner } from "./runner.js";
 import { createRunner } from "./runner.js";
@@ -53,7 +54,7 @@ export interface Engine {
   state(): ReturnType<Runner["state"]>;
   /** Returns a function that ends the subscription. */
   observe(listener: (event: EngineEvent) => void): () => void;
-  /** Refuses new runs, and waits for admitted ones. Those left after the grace period are cancelled. */
+  /** Refuses new runs, and waits for admitted ones. Those left after the grace period are cancelled. Then saves live sessions. */
   drain(graceMs: number): Promise<void>;
   close(): Promise<void>;
 }
@@ -114,6 +115,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
     const core: Core = {
       ...{ settings, log, keyring, journal, database, runner, store, emit },
       accounts: createAccounts(settings, ledgerOf, store, log),
+      leases: new Leases(() => core),
       approvals: createApprovals(settings.approval_timeout_ms),
       activeCalls: createActiveCalls(),
       killSwitch: openKillSwitch(settings.state_dir, () => obeyKillSwitch(core, {})),
@@ -154,6 +156,7 @@ async function drain(core: Core, graceMs: number): Promise<void> {
   const timer = setTimeout(() => activeCalls.stop((active) => admitted.includes(active), stops.draining), graceMs);
   await activeCalls.ended(admitted);
   clearTimeout(timer);
+  await core.leases.saveAll();
 }
 
 async function close(core: Core): Promise<void> {
@@ -162,6 +165,7 @@ async function close(core: Core): Promise<void> {
   const stopped = core.activeCalls.stop(() => true, stops.draining);
   // The runs end first, so that their files are kept and their results recorded.
   await core.activeCalls.ended(stopped);
+  await core.leases.saveAll();
   await core.runner.close();
   await core.store.close();
   core.database.close();

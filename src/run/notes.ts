@@ -3,9 +3,12 @@ import { type FunctionCall, functionBounds } from "../contract/functions.js";
 import { nestsDeeper } from "../contract/parse.js";
 import { type Display, displayBounds, displaySchema, type RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
+import { nameListSchema, type Variable, variableListSchema } from "../contract/variables.js";
 
 /** Room for a result or an exception, and for the heads of all notes. */
 const [PLAIN_BYTES, HEADS_BYTES] = [64 * 1024, 4 * 1024 * 1024];
+/** Room for a list of variables, whose characters may each take twelve bytes as JSON. */
+export const VARIABLES_NOTE_BYTES = 5 * 1024 * 1024;
 const HEAD_BYTES = 24;
 const MAX_DEPTH = 100;
 
@@ -24,6 +27,8 @@ export interface NoteListeners {
   /** Without it, displays are dropped. */
   onDisplay?: ((display: Display) => void) | undefined;
   onCall?: ((call: FunctionCall) => void) | undefined;
+  /** The next part of a live session's saved variables. */
+  onSaved?: ((bytes: Uint8Array) => void) | undefined;
   /** The program no longer waits for this call. */
   onTaken?: ((id: string) => void) | undefined;
 }
@@ -34,6 +39,9 @@ export interface NoteListeners {
  */
 export class Notes {
   readonly displays: Display[] = [];
+  variables: Variable[] | null = null;
+  /** The names that could not be saved or loaded. */
+  lost: string[] | null = null;
   readonly #listeners: NoteListeners;
   #result: RunResult["result"] = null;
   #exception: RunResult["exception"] = null;
@@ -54,7 +62,8 @@ export class Notes {
     let rest = Buffer.concat(this.#chunks);
     for (;;) {
       const [head, kind = "", size] = /^([a-z]+) (\d+)\n/.exec(rest.toString("latin1", 0, HEAD_BYTES)) ?? [];
-      if (head) this.#needed = head.length + Number(size);
+      if (head)
+        this.#needed = Number(size) > displayBounds.bytes ? Number.POSITIVE_INFINITY : head.length + Number(size);
       else this.#needed = rest.length < HEAD_BYTES ? rest.length + 1 : Number.POSITIVE_INFINITY;
       if (!head || rest.length < this.#needed) break;
       this.#hear(kind, rest.subarray(head.length, this.#needed));
@@ -68,9 +77,12 @@ export class Notes {
   }
 
   #hear(kind: string, bytes: Buffer): void {
-    const { onDisplay, onCall, onTaken } = this.#listeners;
+    const { onDisplay, onCall, onTaken, onSaved } = this.#listeners;
     if (kind === "result") this.#result = bytes.toString("utf8", 0, 40_000);
     else if (kind === "exception") this.#exception = exceptionOf(bytes.toString("utf8", 0, 40_000));
+    else if (kind === "variables") this.variables = parse(variableListSchema, bytes) ?? null;
+    else if (kind === "lost") this.lost = parse(nameListSchema, bytes) ?? null;
+    else if (kind === "saved") onSaved?.(bytes);
     else if (kind === "taken") onTaken?.(bytes.toString("utf8", 0, 10));
     else if (kind === "call" && onCall && bytes.length <= functionBounds.argumentBytes) {
       const call = parse(callSchema, bytes);

@@ -47,6 +47,7 @@ export function planRun(core: Core, active: ActiveCall, id: string, request: Run
   accounts.check(active);
   // A run in a session may first have to wait for its turn.
   if (!active.session) runner.line.refuseIfFull({ caller, weight: limits.memory_mb });
+  if (active.session?.live) request = { ...request, displays: request.displays ?? true };
   return { id, request, profile, limits, active, summary: active.run, queueMs: 0 };
 }
 

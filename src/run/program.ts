@@ -30,6 +30,8 @@ export interface Program {
   script: string[];
   env: Record<string, string>;
   cwd: string;
+  /** Where the program takes its own file to be. Empty for a command. */
+  path: string;
   /** How much the program may write of notes. */
   noteBytes: number;
   /** The program's text, to be staged read-only in `layout.program`. */
@@ -49,7 +51,7 @@ export function planProgram(request: Request, profile: Profile, layout: Layout, 
   if (request.functions?.length) env.FUMEHOOD_FUNCTIONS = `${layout.program}/${FUNCTIONS_FOLDER}`;
   const common = { template: chooseTemplate(request, profile, workspace), script: [], env, cwd, noteBytes: 0 };
   const { code, command = [], args } = request;
-  if (code === undefined) return { ...common, argv: [...command, ...args], source: null, copy: null };
+  if (code === undefined) return { ...common, argv: [...command, ...args], path: "", source: null, copy: null };
 
   let name = profile.file;
   while (workspace.has(name)) name = `_${name}`;
@@ -61,6 +63,7 @@ export function planProgram(request: Request, profile: Profile, layout: Layout, 
     const script = [sourcePath, path, ...args];
     return {
       ...common,
+      path,
       argv: [...interpreter, `${layout.kit}/${runner}`, ...script],
       script: takesScript(profile) ? script : [],
       noteBytes: profile.language === "python" ? noteBytesFor(request) : 0,
@@ -72,12 +75,19 @@ export function planProgram(request: Request, profile: Profile, layout: Layout, 
   const copy = { name, bytes: source.bytes, placed: "by init" } as const;
   if (profile.language !== "bash") {
     // There is no parser for an operator's language.
-    return { ...common, argv: [...interpreter, sourcePath, ...args], source, copy: code.includes(name) ? copy : null };
+    return {
+      ...common,
+      path,
+      argv: [...interpreter, sourcePath, ...args],
+      source,
+      copy: code.includes(name) ? copy : null,
+    };
   }
   const isNamed = namesOwnFile(code);
   const startEnv = { FUMEHOOD_SOURCE: sourcePath, FUMEHOOD_PATH: path, FUMEHOOD_BASH_ENV: env.BASH_ENV ?? "" };
   return {
     ...common,
+    path,
     argv: [...interpreter, isNamed ? path : sourcePath, ...args],
     env: { ...env, ...startEnv, BASH_ENV: `${layout.kit}/bash/start.sh` },
     source,
@@ -100,7 +110,7 @@ export function templatesOf(profile: Profile, launcher: string, layout: Layout):
   };
 }
 
-function baseEnv(profile: Profile, layout: Layout): Record<string, string> {
+export function baseEnv(profile: Profile, layout: Layout): Record<string, string> {
   return {
     ...profile.env,
     HOME: layout.home,

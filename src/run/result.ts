@@ -35,6 +35,7 @@ export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Supervis
     truncated: { stdout: stdout.dropped, stderr: stderr.dropped },
     ...notes,
     displays: outcome.notes.displays,
+    variables: null,
     artifacts: outcome.artifacts,
     skipped_artifacts: outcome.skipped_artifacts,
     usage: {

@@ -3,45 +3,58 @@ import type { RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import { admit } from "../policy/admit.js";
 import { gate } from "../policy/gate.js";
+import { expandFolders } from "../policy/root-files.js";
 import { reserveBudget } from "./budget.js";
 import { collect } from "./collect.js";
 import { planContents } from "./contents.js";
 import type { Core } from "./core.js";
 import { declarationOf } from "./functions.js";
 import { openInputs } from "./inputs.js";
+import { keptInputsOf } from "./live/kept-inputs.js";
+import { runLive, untouchedVariables } from "./live/run.js";
 import { gateRequestOf, planRun } from "./plan.js";
 import { waitForSlot } from "./queue.js";
 import { record } from "./record.js";
 import { cancelledResult, toResult } from "./result.js";
 import { stage } from "./stage.js";
-import { supervise } from "./supervise.js";
+import { stepOf, supervise } from "./supervise.js";
 
 /** The life of a run. Each stage is in the file of its name, and what a stage takes is released in reverse order. */
 export function run(core: Core, request: RunRequest, call: Call): Promise<RunResult> {
   const { runner, store } = core;
   const id = runner.newRunId();
   return admit(core, call, { kind: "run", session: request.session, runId: id }, async (active) => {
-    const plan = planRun(core, active, id, request);
+    const { inputs: given, refusal } = await expandFolders(active.policy.roots, request.inputs);
+    const plan = planRun(core, active, id, { ...request, inputs: given });
     await gate(core, active, gateRequestOf(plan));
+    if (refusal) throw refusal;
     await using turn = active.session && (await store.takeTurn(active.session.id, active.signal));
     using workspace = turn?.lendTo(id);
     await using budget = await reserveBudget(core, plan);
-    await using inputs = await openInputs(core, active, request.inputs);
-    const contents = await planContents(runner, plan, inputs.opened, workspace);
+    await using inputs = await openInputs(core, active, given);
+    const live = active.session?.live && active.session.id;
+    const kept = live && workspace ? keptInputsOf(core, live, workspace.entries, inputs.opened) : undefined;
+    const contents = await planContents(runner, plan, inputs.opened, workspace, kept);
     contents.besideProgram.push(...declarationOf(request.functions, core.settings.function_calls));
 
     let result: RunResult;
+    let otherCpuMs = 0;
     {
       using slot = await waitForSlot(runner, plan);
-      await using sandbox = slot && (await stage(runner, plan, contents));
-      if (sandbox) {
-        const outcome = await supervise(core, sandbox, { ...plan, limits: budget.limits }, contents.program);
+      const allowed = { ...plan, limits: budget.limits };
+      if (!slot) result = { ...cancelledResult(runner, plan), variables: live ? untouchedVariables(core, live) : null };
+      else if (live && workspace && kept)
+        ({ result, otherCpuMs } = await runLive(core, { session: live, plan: allowed, contents, workspace, kept }));
+      else {
+        await core.leases.makeRoom();
+        await using sandbox = await stage(runner, plan, contents);
+        const outcome = await supervise(core, sandbox, allowed, stepOf(allowed, contents.program));
         const files = await collect(sandbox, outcome, contents, plan.limits, workspace);
-        result = toResult(runner, { ...plan, limits: budget.limits }, { ...outcome, ...files });
-      } else result = cancelledResult(runner, plan);
+        result = toResult(runner, allowed, { ...outcome, ...files });
+      }
     }
 
-    result = await budget.settle(result);
+    result = await budget.settle(result, otherCpuMs);
     result = (await workspace?.finish(result)) ?? result;
     return record(core, plan, result);
   });

@@ -7,6 +7,7 @@ import {
   type SandboxCalls,
   type SandboxSpec,
   type Step,
+  type Variables,
 } from "../../supervisor/protocol.js";
 import { emptyOutcome } from "../../supervisor/verdict.js";
 import type { SandboxDirectory } from "./directory.js";
@@ -50,6 +51,7 @@ export class Sandbox implements AsyncDisposable {
   async step(step: Omit<Step, "stream">, options: StepOptions = {}): Promise<Outcome> {
     const { stdin, signal, onOutput, stream = false } = options;
     const cancel = (): void => this.#supervisor.tell({ type: "cancel", sandbox: this.#id });
+    this.starts.clear();
     try {
       for (let at = 0; stdin && at < stdin.length && !signal?.aborted; at += PART_BYTES) {
         const argument = stdin.subarray(at, at + PART_BYTES);
@@ -65,6 +67,10 @@ export class Sandbox implements AsyncDisposable {
     } finally {
       signal?.removeEventListener("abort", cancel);
     }
+  }
+
+  undo(): Promise<Variables> {
+    return this.#call("undo", undefined);
   }
 
   changes(): Promise<Uint8Array> {
@@ -85,6 +91,11 @@ export class Sandbox implements AsyncDisposable {
         at += part.size;
       }
     }
+  }
+
+  /** Resolves when the supervisor has taken it down. One that was lost with its supervisor is down already. */
+  async close(): Promise<void> {
+    await this.#supervisor.ask({ type: "close", sandbox: this.#id }).catch(() => this.directory.remove());
   }
 
   /** Resolves when the directory is gone. */

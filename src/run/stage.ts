@@ -1,23 +1,21 @@
+import type { Files } from "../../supervisor/protocol.js";
 import type { Contents } from "./contents.js";
-import { looksExecutable, SandboxDirectory } from "./directory.js";
+import { looksExecutable, SandboxDirectory, type StagedFile } from "./directory.js";
 import type { Job } from "./plan.js";
 import { toStepLimits } from "./resolve.js";
 import type { Runner } from "./runner.js";
 import { Sandbox } from "./sandbox.js";
 
+type Given = { inputs: StagedFile[]; copies: Contents["copies"] };
+
 /** Writes a run's files to a new directory, and opens a sandbox on them. */
 export async function stage(runner: Runner, { profile, limits }: Job, contents: Contents): Promise<Sandbox> {
-  const { program, inputs, folders, base } = contents;
+  const { program, base } = contents;
   const supervisor = runner.requireSupervisor();
   const directory = new SandboxDirectory(contents.directory);
-  const copies = contents.copies.map(({ name, bytes }, index) => ({ from: `copies/${index}`, name, bytes }));
   try {
-    await directory.add([
-      ...(program.source ? [program.source] : []),
-      ...contents.besideProgram,
-      ...inputs.map((input) => ({ ...input, name: `inputs/${input.name}` })),
-      ...copies.map(({ from, bytes }) => ({ name: from, bytes })),
-    ]);
+    const source = program.source ? [program.source] : [];
+    await directory.add([...source, ...contents.besideProgram, ...stagedFilesOf(contents)]);
   } catch (error) {
     await directory.remove();
     throw error;
@@ -27,10 +25,27 @@ export async function stage(runner: Runner, { profile, limits }: Job, contents: 
     template: runner.abilities().warm.enabled ? program.template : null,
     diskBytes: toStepLimits(limits).diskBytes,
     base,
-    files: {
-      folders,
-      inputs: inputs.map(({ name }) => name),
-      copies: copies.map(({ from, name, bytes }) => ({ from, name, executable: looksExecutable(bytes) })),
-    },
+    lasting: null,
+    files: filesOf(contents),
   });
+}
+
+/** What goes in the sandbox's directory for `filesOf` to name. */
+export function stagedFilesOf({ inputs, copies }: Given): StagedFile[] {
+  return [
+    ...inputs.map((input) => ({ ...input, name: `inputs/${input.name}` })),
+    ...copies.map(({ bytes }, index) => ({ name: `copies/${index}`, bytes })),
+  ];
+}
+
+export function filesOf({ folders, inputs, copies }: Given & { folders: string[] }): Files {
+  return {
+    folders,
+    inputs: inputs.map(({ name }) => name),
+    copies: copies.map(({ name, bytes }, index) => ({
+      from: `copies/${index}`,
+      name,
+      executable: looksExecutable(bytes),
+    })),
+  };
 }

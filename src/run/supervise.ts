@@ -12,7 +12,12 @@ import type { OnOutput } from "./supervisor.js";
 export type Supervised = Outcome & { notes: Notes };
 
 /** Has the supervisor run the program as a step, and passes on what it writes to a caller who listens. */
-export async function supervise(core: Core, sandbox: Sandbox, plan: RunPlan, program: Program): Promise<Supervised> {
+export async function supervise(
+  core: Core,
+  sandbox: Sandbox,
+  plan: RunPlan,
+  step: Omit<Step, "stream">,
+): Promise<Supervised> {
   const { active, request } = plan;
   const { onEvent } = active.call;
   await using calls = request.functions?.length
@@ -32,8 +37,9 @@ export async function supervise(core: Core, sandbox: Sandbox, plan: RunPlan, pro
 
   plan.summary.state = "running";
   onEvent?.({ type: "started", id: plan.id });
-  const options = { stdin: request.stdin, signal: active.signal, onOutput, stream: onEvent !== undefined };
-  const outcome = await sandbox.step(stepOf(plan, program), options);
+  const stdin = step.stdinPath ? undefined : request.stdin;
+  const options = { stdin, signal: active.signal, onOutput, stream: onEvent !== undefined };
+  const outcome = await sandbox.step(step, options);
   // A sandbox that could not even start may mean that the host has changed. If so, that is the answer.
   if (outcome.status === "sandbox_error" && outcome.wallMs === null) await core.runner.recheck();
   return { ...outcome, notes };

@@ -9,6 +9,7 @@ import { defaultMode, stricter } from "../policy/mode.js";
 import { stops } from "../policy/stops.js";
 import type { SessionCore as Core, Sessions } from "./core.js";
 import { createFiles } from "./file-calls.js";
+import { createLiveCalls } from "./live-calls.js";
 import type { SessionPolicy } from "./types.js";
 
 /** Sessions as callers have them: each belongs to the key that made it. */
@@ -19,14 +20,16 @@ export function createSessions(core: Core): Sessions {
     journal.guard(subjectOf(call), async () => {
       if (core.phase === "closed") throw stops.draining();
       keyring.pace(call.caller);
+      if (options.live) await core.leases.requireAbility();
       const { session, token } = await store.create(
         sessionPolicyFor(options, call.caller, keyring.policyOf(call.caller)),
       );
-      const { id, mode, tools, languages, profiles, budget, ttl_s } = session;
+      const { id, live, mode, tools, languages, profiles, budget, ttl_s } = session;
       try {
         await journal.insist({
           type: "session",
           ...subjectOf(call, id),
+          live,
           mode,
           tools,
           languages,
@@ -49,6 +52,7 @@ export function createSessions(core: Core): Sessions {
       await store.abort(id);
       await journal.write({ type: "abort", ...subjectOf(call, id), stopped: stopped.length });
       await activeCalls.ended(stopped);
+      await core.leases.drop(id, "the session was aborted");
       return sessionSchema.parse(store.get(id));
     });
 
@@ -59,12 +63,13 @@ export function createSessions(core: Core): Sessions {
       await store.end(id);
       await journal.write({ type: "session_end", ...subjectOf(call, id), cause: "deleted", spent });
       await activeCalls.ended(stopped);
+      await core.leases.drop(id, null);
     });
 
   const get: Sessions["get"] = (id, call) =>
     journal.guard(subjectOf(call, id), async () => sessionSchema.parse(sessionFor(core, id, call.caller)));
 
-  return { create, get, abort, end, ...createFiles(core) };
+  return { create, get, abort, end, ...createFiles(core), ...createLiveCalls(core) };
 }
 
 function sessionPolicyFor(options: SessionOptions, caller: Caller, key: KeyPolicy): SessionPolicy {
@@ -74,10 +79,10 @@ function sessionPolicyFor(options: SessionOptions, caller: Caller, key: KeyPolic
     const message = `mode is ${mode}; this key allows nothing looser than ${key.mode}.`;
     throw new Refusal("forbidden", message, { field: "mode" });
   }
-  const { tools = null, languages = null, profiles = null, ttl_s } = options;
+  const { live = false, tools = null, languages = null, profiles = null, ttl_s } = options;
   const chosen = Object.entries(options.budget ?? {}).filter(([, most]) => most !== undefined);
   const budget = { ...key.sessionBudget, ...Object.fromEntries(chosen) };
-  return { owner: caller.id, mode, tools, languages, profiles, budget, ttl_s };
+  return { owner: caller.id, live, mode, tools, languages, profiles, budget, ttl_s };
 }
 
 function isIn(id: string, active: ActiveCall): boolean {

@@ -44,6 +44,12 @@ export function createCheckouts({ home, owner, removeTree, contents, isLive, onE
     }
   }
 
+  /** The caller owns the folder. */
+  async function writeOut(id: string, entries: Entries, path: string): Promise<void> {
+    makeTop(path);
+    await update(id, path, emptyTree.entries, entries);
+  }
+
   function makeTop(path: string): void {
     fs.mkdirSync(path, { recursive: true, mode: 0o700 });
     fs.chmodSync(path, 0o755);
@@ -106,7 +112,7 @@ export function createCheckouts({ home, owner, removeTree, contents, isLive, onE
     removals = removals.then(() => removeTree(path)).catch(onError);
   }
 
-  return { sync, release, prune, settled: () => removals };
+  return { sync, writeOut, release, prune, settled: () => removals };
 }
 
 /** Calls `step` on those of `names` that are in `entries`, and lets other work go on in between. */

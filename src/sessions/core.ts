@@ -1,11 +1,25 @@
 import type { Call } from "../contract/call.js";
 import type { Change, FileEntry, NewSession, SessionInfo, SessionOptions, WrittenFile } from "../contract/session.js";
+import type { Variable } from "../contract/variables.js";
 import type { PolicyCore } from "../policy/core.js";
 import type { SessionStore } from "./types.js";
 
 /** The parts of an engine that calls on sessions need. */
 export interface SessionCore extends PolicyCore {
   store: SessionStore;
+  leases: LiveSandboxes;
+}
+
+/** What calls on sessions need of the sandboxes that live sessions have on lease. */
+export interface LiveSandboxes {
+  /** Refuses if this host cannot freeze a sandbox. */
+  requireAbility(): Promise<void>;
+  kill(): Promise<void>;
+  variablesOf(id: string): Variable[];
+  /** Ends the sandbox, and saves nothing. With a cause, the next run is told that its variables were lost. */
+  drop(id: string, cause: string | null): Promise<void>;
+  /** Called with the session's turn, once the files of these runs have been rolled back. */
+  undo(id: string, runs: string[]): Promise<void>;
 }
 
 export interface Sessions {
@@ -14,6 +28,9 @@ export interface Sessions {
   end(id: string, call: Call): Promise<void>;
   abort(id: string, call: Call): Promise<SessionInfo>;
   rollback(id: string, before: string | undefined, call: Call): Promise<FileEntry[]>;
+  variables(id: string, call: Call): Promise<Variable[]>;
+  /** Drops a live session's variables and processes, and keeps its files. */
+  restart(id: string, call: Call): Promise<SessionInfo>;
   listFiles(id: string, call: Call): Promise<FileEntry[]>;
   readFile(id: string, name: string, call: Call): Promise<Uint8Array>;
   /** Reads the files that `pick` chooses, as one call. */

@@ -8,7 +8,7 @@ import type { Effect } from "../policy/types.js";
 import type { SessionCore as Core, Sessions } from "./core.js";
 import type { Turn } from "./types.js";
 
-type Files = Omit<Sessions, "create" | "get" | "end" | "abort">;
+type Files = Omit<Sessions, "create" | "get" | "end" | "abort" | "variables" | "restart">;
 
 /** A change, worked out from the files as they are now, or the question that has to be answered before it can be. */
 type Plan<T> = (
@@ -95,7 +95,19 @@ export function createFiles(core: Core): Files {
       admit(core, call, { kind: "change", session: id, rollback: true }, async (active) => {
         const effects: Effect[] = isUndo(call.caller, active.session) ? [] : ["write"];
         await gate(core, active, { operation: "rollback", effects, before });
-        const files = await store.inTurn(id, active.signal, (turn) => turn.rollback(before));
+        const files = await store.inTurn(id, active.signal, async (turn) => {
+          const changes = active.session?.live ? store.history(id) : [];
+          const files = await turn.rollback(before);
+          const undone = changes.slice(
+            Math.max(
+              0,
+              changes.findIndex((change) => change.id === before),
+            ),
+          );
+          const runs = undone.filter(({ kind }) => kind === "run").map((change) => change.id);
+          if (runs.length > 0) await core.leases.undo(id, runs);
+          return files;
+        });
         await journal.write({ type: "rollback", ...active.subject, before: before ?? null, files: files.length });
         return files;
       }),

@@ -16,7 +16,7 @@ import { writeChange, writeEntries } from "./versions.js";
 
 const name = z.string().refine((text) => !nameProblem(text));
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/);
-const recordSchema = sessionSchema.omit({ state: true, spent: true, expires_at: true }).extend({
+const recordSchema = sessionSchema.omit({ state: true, spent: true, expires_at: true, live: true }).extend({
   owner: z.string(),
   approvals: z.array(z.string()),
   token_sha256: sha256,

@@ -103,7 +103,7 @@ export function createRecords({ database, settings, unreadable, isInUse, onExpir
   return { create, get, findByToken, update, touch, stop, expire, stateOf: (id: string) => find(id)?.state ?? "ended" };
 }
 
-export type NewRecord = Omit<Session, "expires_at"> & { token_sha256: string; used_at: string };
+export type NewRecord = Omit<Session, "expires_at" | "live"> & { token_sha256: string; used_at: string };
 
 export function insertRecord(database: Database, record: NewRecord): void {
   const { id, owner, token_sha256, state, ttl_s, used_at, spent, approvals, ...policy } = record;
@@ -122,7 +122,17 @@ function expiryOf({ used_at, ttl_s }: Row): number {
 function toSession(row: Row): Session {
   const { id, owner, state, ttl_s } = row;
   const [spent, policy, approvals] = [row.spent, row.policy, row.approvals].map((text) => JSON.parse(text));
-  return { id, owner, state, ttl_s, ...policy, spent, approvals, expires_at: new Date(expiryOf(row)).toISOString() };
+  return {
+    id,
+    owner,
+    state,
+    ttl_s,
+    live: false,
+    ...policy,
+    spent,
+    approvals,
+    expires_at: new Date(expiryOf(row)).toISOString(),
+  };
 }
 
 function checkedLifetime(asked: number | undefined, { session_ttl_s, session_max_ttl_s }: StoreSettings): number {

@@ -9,6 +9,7 @@ import { openHolder } from "../store/liveness.js";
 import { createCheckouts } from "./checkouts.js";
 import { createContents } from "./contents.js";
 import { folderOf } from "./ids.js";
+import { createLiveRecords } from "./live-records.js";
 import { migrateFolders } from "./migrate.js";
 import { createOrder } from "./order.js";
 import { createRecords } from "./records.js";
@@ -116,7 +117,7 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
       versions.uncache(id);
       // The large files first, since on a full disk the database needs room to delete.
       await Promise.all([deleteFolder(id), checkouts.settled()]);
-      for (const table of ["contents", "entries", "changes", "turns"])
+      for (const table of ["contents", "entries", "changes", "turns", "live"])
         await deleteRows(database, `session_${table}`, id);
       await database.write(() => database.run("DELETE FROM sessions WHERE id = ?", id), { flush: false });
     }
@@ -169,6 +170,8 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
       use(id);
       return versions.history(id);
     },
+    live: createLiveRecords(database, settings),
+    stateOf: records.stateOf,
     takeTurn,
     async inTurn(id, signal, work) {
       await using turn = await takeTurn(id, signal);

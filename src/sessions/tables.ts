@@ -28,6 +28,7 @@ export const migrations = [
   CREATE TABLE session_turns (
     ticket INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, holder TEXT NOT NULL, UNIQUE (session, holder)
   ) STRICT`,
+  "CREATE TABLE session_live (session TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT",
 ];
 
 export const batchRows = 256;

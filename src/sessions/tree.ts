@@ -83,7 +83,7 @@ export function isSameButForTime(entry: Entry, other: Entry | undefined): boolea
   return entry.kind === other?.kind && entry.mode === other.mode && contentOf(entry) === contentOf(other);
 }
 
-function contentOf(entry: Entry): string {
+export function contentOf(entry: Entry): string {
   return entry.kind === "file" ? `${entry.size} ${entry.sha256}` : entry.kind === "link" ? entry.target : "";
 }
 

@@ -40,7 +40,8 @@ export function createTurn(id: string, context: TurnContext): Turn {
   const lendTo: Turn["lendTo"] = (runId) => {
     const tree = versions.present(id);
     let unsaved: Unsaved | undefined;
-    let [committed, checkedOut] = [false, false];
+    let committed: Tree | undefined;
+    let checkedOut = false;
 
     async function checkout(): Promise<string> {
       checkedOut = true;
@@ -58,7 +59,7 @@ export function createTurn(id: string, context: TurnContext): Turn {
     async function save(next: Tree, storeContents?: () => Promise<void>): Promise<void> {
       try {
         await commit("run", next, storeContents, runId);
-        committed = true;
+        committed = next;
       } catch (error) {
         unsaved ??= { status: "sandbox_error", reason: (error as Refusal).message.replace(/\.$/, "") };
       }
@@ -73,8 +74,16 @@ export function createTurn(id: string, context: TurnContext): Turn {
       return unsaved ? reportUnsaved(result, unsaved) : result;
     }
 
+    async function writeOut(names: string[], path: string): Promise<void> {
+      const wanted = new Set(names.flatMap((name) => [...foldersOf(name), name]));
+      const entries = new Map([...tree.entries].filter(([name]) => wanted.has(name)));
+      await checkouts.writeOut(id, entries, path).catch((error) => Promise.reject(context.failure(id, error)));
+    }
+
+    const kept = () => (unsaved ? null : (committed ?? tree).entries);
     const release = (): void => checkouts.release(id);
-    return { entries: tree.entries, bytes: tree.bytes, checkout, keep, finish, [Symbol.dispose]: release };
+    const { entries, bytes } = tree;
+    return { entries, bytes, checkout, writeOut, keep, kept, finish, [Symbol.dispose]: release };
   };
 
   /** Judges what a run left by names and sizes alone, before a byte is read. */

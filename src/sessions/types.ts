@@ -5,6 +5,7 @@ import type { Change, FileEntry, WrittenFile } from "../contract/session.js";
 import type { sessionSettings } from "../host/settings/sessions.js";
 import type { Session, SessionRecords } from "../policy/session-records.js";
 import type { Database } from "../store/database.js";
+import type { LiveRecords } from "./live-records.js";
 
 /**
  * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
@@ -14,6 +15,9 @@ export interface SessionStore extends SessionRecords {
   /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */
   create(policy: SessionPolicy): Promise<{ session: Session; token: string }>;
   abort(id: string): Promise<void>;
+  /** An unknown id is `ended`. */
+  stateOf(id: string): Session["state"] | "ended";
+  readonly live: LiveRecords;
   /** Revokes the token and deletes the files. It waits for no turn: one under way can no longer commit. */
   end(id: string): Promise<void>;
   /** The last committed regular files, sorted by name. Like the four methods below, it waits for no turn. */
@@ -61,6 +65,10 @@ export interface Workspace {
   readonly bytes: number;
   /** Brings a real folder of the host up to date with `entries`, and gives its path. Costs only what changed since last time. */
   checkout(): Promise<string>;
+  /** Writes these entries, with the folders above them, to a new folder of the host. */
+  writeOut(names: string[], path: string): Promise<void>;
+  /** The entries as `keep` has left them. Null if it could not keep the run's changes. */
+  kept(): ReadonlyMap<string, Entry> | null;
   /** Commits what the run changed, whole or not at all. Not called if that is unknown. */
   keep(changes: Changes): Promise<void>;
   /**
@@ -90,7 +98,7 @@ export interface Changes {
   ): AsyncIterable<{ file: File; bytes: Uint8Array; last: boolean }>;
 }
 
-export type SessionPolicy = Pick<Session, "owner" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
+export type SessionPolicy = Pick<Session, "owner" | "live" | "mode" | "tools" | "languages" | "profiles" | "budget"> & {
   ttl_s?: number | undefined;
 };
 

@@ -1,7 +1,7 @@
 """Lists and reads what hostile steps left in the workspace (src/run/listing.ts reads the list).
 
-Their processes are all dead, so nothing changes between a look and a use. No link is followed, only folders and regular
-files are opened, and depth and count are bounded.
+Their processes are all dead or frozen, so nothing changes between a look and a use. No link is followed, only folders
+and regular files are opened, and depth and count are bounded.
 """
 
 from __future__ import annotations
@@ -15,6 +15,8 @@ from .workspace import FOLDER, Workspace
 _MAX_ENTRIES, _MAX_BYTES = 20_000, 16 << 20
 # The service refuses a longer or deeper name (src/contract/names.ts), so such a folder is listed and not entered.
 _NAME_BYTES, _DEPTH = 1024, 64
+# An access time that changed would make a file look touched (known.py). macOS has no such flag.
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | getattr(os, "O_NOATIME", 0)
 _KINDS = {stat.S_IFREG: b"file", stat.S_IFDIR: b"folder", stat.S_IFLNK: b"link"}
 
 
@@ -26,6 +28,8 @@ def list_entries(workspace: Workspace) -> bytes:
     """
     listing = bytearray()
     pending = [b""]
+    if workspace.known:
+        workspace.known.begin()
     for name in pending:
         if len(pending) > _MAX_ENTRIES or len(listing) > _MAX_BYTES:
             return bytes(listing)
@@ -42,6 +46,8 @@ def list_entries(workspace: Workspace) -> bytes:
             touched, detail = _list_folder(workspace, name)
             room = _MAX_ENTRIES + 1 - len(pending)
             pending += (b"%s/%s" % (name, child) if name else child for child in touched[:room])
+        if workspace.known:
+            workspace.known.learn(name)
         figures = (stat.S_IMODE(status.st_mode), status.st_mtime_ns // 1000, status.st_size)
         listing += b"%s %d %d %d\0%s\0%s\0" % (kind, *figures, name, detail)
     return bytes(listing + b"end 0 0 0\0\0\0")
@@ -49,12 +55,15 @@ def list_entries(workspace: Workspace) -> bytes:
 
 def _list_folder(workspace: Workspace, name: bytes) -> tuple[list[bytes], bytes]:
     names = os.listdir(b"%s/%s" % (workspace.root, name))
-    if workspace.upper is None:
+    if workspace.known:
+        touched = {child for child in names if not workspace.known.keeps(os.path.join(name, child))}
+    elif workspace.upper is None:
         return names, b""
-    # Whatever a step made or changed is in the upper layer, with every folder above it.
-    upper = os.open(name or b".", FOLDER, dir_fd=workspace.upper)
-    touched = set(map(os.fsencode, os.listdir(upper)))
-    os.close(upper)
+    else:
+        # Whatever a step made or changed is in the upper layer, with every folder above it.
+        upper = os.open(name or b".", FOLDER, dir_fd=workspace.upper)
+        touched = set(map(os.fsencode, os.listdir(upper)))
+        os.close(upper)
     return [child for child in names if child in touched], b"/".join(child for child in names if child not in touched)
 
 
@@ -68,7 +77,7 @@ def read(workspace: Workspace, order: Fields, buffer: memoryview) -> memoryview:
     """Parts of listed files, one after the other."""
     filled = 0
     for name, offset, size in rows(order, "part", 3):
-        fd = os.open(b"%s/%s" % (workspace.root, name.encode()), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        fd = os.open(b"%s/%s" % (workspace.root, name.encode()), _READ)
         os.lseek(fd, int(offset), os.SEEK_SET)
         count = os.readv(fd, [buffer[filled : filled + int(size)]])
         os.close(fd)

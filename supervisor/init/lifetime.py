@@ -10,11 +10,13 @@ import os
 
 from . import changes
 from .channel import Channel, parse
-from .step import Step, listen_for_signals, rehearse
+from .step import Step
+from .watch import Watch
 from .workspace import Workspace, make_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .lasting import Lasting
     from .system import System
 
 
@@ -23,6 +25,7 @@ class Init:
         """Makes no descriptor, so a template does this once for all its clones."""
         self._system, self._channel = system, Channel()
         self._workspace = Workspace(system, self._channel.buffer)
+        self._watch = Watch(self._channel, system, self._workspace)
 
     def rehearse(self) -> None:
         """For speed alone. In a template, the interpreter optimises this code once for all clones. In an idle clone,
@@ -30,7 +33,7 @@ class Init:
         self._workspace.put(parse(b"type=put\0"))
         os.close(make_folders(self._workspace.root))
         self._system.rehearse()
-        rehearse(self._workspace, self._system)
+        self._watch.rehearse()
 
     def serve(self, is_idle: bool = False) -> bool:
         """Return only in a step's process, which is confined and waits for its job. Say whether it is the first."""
@@ -51,9 +54,10 @@ class Init:
             os._exit(1)
 
     def _obey(self, is_idle: bool) -> bool:
-        system, channel, workspace = self._system, self._channel, self._workspace
-        signals = listen_for_signals()
-        step = Step(channel, system, signals)
+        system, channel, workspace, watch = self._system, self._channel, self._workspace, self._watch
+        watch.listen_for_signals()
+        lasting: Lasting | None = None
+        step = Step(channel, system)
         if step.fork(is_first=True):
             return True
         if is_idle:
@@ -65,6 +69,8 @@ class Init:
             answer: bytes | memoryview = b""
             if kind == "open":
                 workspace.open(order)
+                if "lasting" in order:
+                    lasting = system.make_lasting(channel, watch)
             elif kind == "put":
                 workspace.put(order)
             elif kind == "feed":
@@ -73,11 +79,18 @@ class Init:
                 answer = changes.list_entries(workspace)
             elif kind == "read":
                 answer = changes.read(workspace, order, channel.buffer)
+            elif kind == "step" and lasting:
+                workspace.begin_lasting_step()
+                lasting.run(order, payload_size, step)
+                continue
             elif kind == "step":
-                step.run(order, payload_size, workspace)
+                step.run(order, payload_size, watch)
+                continue
+            elif kind == "undo" and lasting:
+                lasting.undo(order)
                 continue
             elif kind == "fork":
-                step = Step(channel, system, signals)
+                step = Step(channel, system)
                 if step.fork():
                     return False
                 continue

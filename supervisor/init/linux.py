@@ -8,10 +8,12 @@ import os
 import resource
 
 from . import libc
-from .channel import Fields
+from .channel import Channel, Fields
+from .lasting import Lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .watch import Watch
     from .workspace import Workspace
 
 # Children made by a bare clone too.
@@ -65,6 +67,9 @@ class Linux:
         lower_limit(pid, resource.RLIMIT_NPROC, int(order["processes"][0]) + 1)
         if "cpu_ms" in order:
             lower_limit(pid, resource.RLIMIT_CPU, int(order["cpu_ms"][0]) // 1000 + 2)
+
+    def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
+        return Lasting(channel, self, watch)
 
     def answer(self, question: int, workspace: Workspace) -> None:
         """The kernel asks this init nothing."""

@@ -40,6 +40,9 @@ def _bind(source: int, target: bytes) -> None:
     """A bind is as read-only as its source. Its target is reached through no link, and is not one."""
     if stat.S_ISDIR(os.fstat(source).st_mode):
         point = make_folders(target)
+    elif os.path.lexists(target) and os.path.samestat(os.lstat(target), os.fstat(source)):
+        # A live session was sent this input before.
+        return
     else:
         path, _, name = target.rpartition(b"/")
         folder = make_folders(path)

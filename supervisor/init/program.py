@@ -14,17 +14,17 @@ if TYPE_CHECKING:
 
     from .system import System
 
-# A step's own descriptors, besides 0, 1 and 2. It closes the first two before the caller's code runs.
-JOB, PROBLEMS, NOTES = 198, 199, 200
+# A step's own descriptors, besides 0, 1 and 2. Only a live session's interpreter keeps the first two (lasting.py).
+JOB, REPLIES, NOTES = 198, 199, 200
 CONFINED = b"+"
 # However many busy processes a step has, init and the supervisor get the CPU when a deadline is due.
 _NICENESS = 5
 
 
 def enter(descriptors: tuple[int, ...], used_channel: Channel | None, system: System) -> None:
-    """Give up all that is init's, and take these as 0, 1, 2, JOB, PROBLEMS and NOTES. Return confined, or exit."""
+    """Give up all that is init's, and take these as 0, 1, 2, JOB, REPLIES and NOTES. Return confined, or exit."""
     try:
-        for source, target in zip(descriptors, (0, 1, 2, JOB, PROBLEMS, NOTES), strict=True):
+        for source, target in zip(descriptors, (0, 1, 2, JOB, REPLIES, NOTES), strict=True):
             os.dup2(source, target)
         _signal.set_wakeup_fd(-1)
         # Init opens few descriptors, and a new one gets the lowest free number.
@@ -39,14 +39,14 @@ def enter(descriptors: tuple[int, ...], used_channel: Channel | None, system: Sy
         say_confined()
     except BaseException as error:
         try:
-            os.write(PROBLEMS, f"{error}".encode(errors="replace"))
+            os.write(REPLIES, f"{error}".encode(errors="replace"))
         finally:
             os._exit(1)
 
 
 def say_confined() -> None:
-    os.write(PROBLEMS, CONFINED)
-    os.close(PROBLEMS)
+    os.write(REPLIES, CONFINED)
+    os.set_inheritable(REPLIES, False)
 
 
 def receive_job() -> Fields:
@@ -54,7 +54,10 @@ def receive_job() -> Fields:
         job = channel.receive_fields(JOB)
     except EOFError:
         os._exit(1)
-    os.close(JOB)
+    if "interpreter" in job:
+        os.set_inheritable(REPLIES, True)
+    else:
+        os.closerange(JOB, REPLIES + 1)
     try:
         os.chdir(job["cwd"][0])
     except OSError as error:

@@ -2,7 +2,9 @@
 
 from typing import Protocol
 
-from .channel import Fields
+from .channel import Channel, Fields
+from .lasting import Lasting
+from .watch import Watch
 from .workspace import Workspace
 
 
@@ -33,6 +35,9 @@ class System(Protocol):
 
     def release(self, pid: int, stdin: int, order: Fields) -> None:
         """The last things to do before a step's process gets its job."""
+
+    def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
+        """Raise if this system cannot freeze a sandbox."""
 
     def answer(self, question: int, workspace: Workspace) -> None: ...
 

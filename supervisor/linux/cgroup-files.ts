@@ -10,6 +10,8 @@ export interface Controls {
   limitProcesses(count: number): void;
   cpuMs(): number;
   peakBytes(): number;
+  /** What it holds now, without the cache of files on disk. */
+  heldBytes(): number;
   /** Makes the next step's peak and kills its own. */
   restart(): void;
   /** At its own limit. A kill because the host ran short is not the program's fault. */
@@ -18,7 +20,6 @@ export interface Controls {
 
 export function controlV2(group: string): Controls {
   const read = (file: string): string => readKernelFile(`${group}/${file}`);
-  set(`${group}/memory.oom.group`, 1);
   if (existsSync(`${group}/cpu.weight`)) set(`${group}/cpu.weight`, 100 * CPU_SHARE);
   // Swap is not accounted on every host.
   if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
@@ -33,6 +34,7 @@ export function controlV2(group: string): Controls {
       const peak = Number(read("memory.peak"));
       return peak > earlierPeak ? peak : Number(read("memory.current"));
     },
+    heldBytes: () => sumOf(read("memory.stat"), "anon ", "shmem "),
     restart() {
       [earlierPeak, earlierKills] = [Number(read("memory.peak")), kills()];
     },
@@ -57,6 +59,7 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
     limitProcesses: (count) => set(`${pids}/pids.max`, count),
     cpuMs: () => Number(readKernelFile(`${cpuacct}/cpuacct.usage`)) / 1e6,
     peakBytes,
+    heldBytes: () => sumOf(readKernelFile(`${memory}.stat`), "rss ", "shmem "),
     restart() {
       set(`${memory}.max_usage_in_bytes`, 0);
       earlierKills = count("oom_kill ");
@@ -65,6 +68,8 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
       peak > 0.9 * limit && (count("oom_kill ") > earlierKills || count("under_oom ") > 0),
   };
 }
+
+const sumOf = (text: string, ...keys: string[]): number => keys.reduce((all, key) => all + numberAfter(text, key), 0);
 
 export function set(path: string, value: number): void {
   const fd = openSync(path, constants.O_WRONLY);

@@ -9,6 +9,7 @@ import { judgeFolders } from "../verdict.js";
 import { type Controls, CPU_SHARE, controlV1, controlV2, set } from "./cgroup-files.js";
 import { findChild, isGone } from "./proc.js";
 import { killMembers } from "./tree.js";
+import { withoutCheckpoint } from "./tree-memory.js";
 
 /** How long emptied v1 groups wait for another run. */
 const REUSE_MS = 200;
@@ -58,7 +59,7 @@ export class Cgroups {
         for (const folder of others) set(`${folder}/cgroup.procs`, pid);
       };
       const dispose = (): Promise<void> => removeWhenEmpty(group).then(() => this.#keep(otherName, others));
-      return { sampleMs: 25, admit, killSteps: () => killMembers(init), dispose, ...meterOf(controls, usual) };
+      return { sampleMs: 25, admit, killSteps: () => killMembers(init), dispose, ...meterOf(init, controls, usual) };
     } catch (error) {
       await Promise.allSettled([group, ...others].map(removeWhenEmpty));
       throw error;
@@ -91,10 +92,10 @@ async function moveInto(folder: string, pid: number): Promise<void> {
   await writeInPool(fd, `${pid}`).finally(() => closeSync(fd));
 }
 
-function meterOf(controls: Controls, usual: StepLimits): Pick<Meter, "begin" | "measure"> {
+function meterOf(init: number, controls: Controls, usual: StepLimits): Pick<Meter, "begin" | "measure"> {
   let [limits, memoryBytes] = [usual, usual.memoryBytes];
-  let [steps, before, peak] = [0, 0, 0];
-  let overFromTheStart = false;
+  let [steps, before, peak, wholePeak] = [0, 0, 0, 0];
+  let [overFromTheStart, isLasting] = [false, false];
 
   /** False if more is in use already. Such a limit would kill the waiting process on v2, and is refused on v1. */
   function limitMemory(bytes: number): boolean {
@@ -110,20 +111,26 @@ function meterOf(controls: Controls, usual: StepLimits): Pick<Meter, "begin" | "
   }
 
   return {
-    begin(step) {
+    begin(step, lasting) {
       if (steps++ > 0) controls.restart();
-      overFromTheStart = !limitMemory(step.memoryBytes);
+      isLasting = lasting;
+      overFromTheStart = !limitMemory(step.memoryBytes * (lasting ? 2 : 1));
       if (step.processes !== limits.processes) controls.limitProcesses(step.processes);
-      [limits, before, peak] = [step, controls.cpuMs(), 0];
+      [limits, before, peak, wholePeak] = [step, controls.cpuMs(), 0, 0];
       return !overFromTheStart;
     },
-    measure({ folders }) {
-      peak = Math.max(peak, controls.peakBytes());
-      const outOfMemory = overFromTheStart || controls.wasOutOfMemory(memoryBytes, peak);
+    async measure({ folders, checkpoint }) {
+      const whole = controls.peakBytes();
+      const heldBytes = isLasting ? controls.heldBytes() : undefined;
+      // The kernel's peak would count the checkpoint, so a lasting sandbox's is that of the samples.
+      const own = heldBytes && (await withoutCheckpoint(heldBytes, limits.memoryBytes, init, checkpoint));
+      [wholePeak, peak] = [Math.max(wholePeak, whole), Math.max(peak, own ?? whole)];
+      const isOver = overFromTheStart || (own ?? 0) > limits.memoryBytes;
       return {
         cpuMs: controls.cpuMs() - before,
         peakMemoryBytes: peak,
-        outOfMemory,
+        heldBytes,
+        outOfMemory: isOver || controls.wasOutOfMemory(memoryBytes, wholePeak),
         disk: judgeFolders(folders, limits),
       };
     },

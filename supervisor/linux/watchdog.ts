@@ -3,7 +3,7 @@ import type { StepLimits } from "../protocol.js";
 import { judgeFolders } from "../verdict.js";
 import { numberAfter, readKernelFile, statOf } from "./proc.js";
 import { CHILD_SYSTEM, CHILD_USER, killMembers, listMembers, type Member, SYSTEM, USER } from "./tree.js";
-import { countMemory, holdsSharedMemory, hostSharedBytes, total } from "./tree-memory.js";
+import { countMemory, holdsSharedMemory, hostSharedBytes, total, withoutCheckpoint } from "./tree-memory.js";
 
 const MS_PER_TICK = 10;
 const SOCKET_BUFFER_BYTES = 256 * 1024;
@@ -15,8 +15,10 @@ const SOCKET_BUFFER_BYTES = 256 * 1024;
 export function createWatchdog(init: number, limits: Map<Meter, number>): Meter {
   let ownTicks = new Map<string, number>();
   let [ticksBefore, endedTicks, mostTicks] = [0, 0, 0];
-  let leastShared = 0;
+  // What the host's shared memory grew by in this step, and in the earlier ones of a lasting sandbox.
+  let [leastShared, grown, grownEarlier] = [0, 0, 0];
   let allowed: StepLimits;
+  let isLasting = false;
   let peak: number | null = null;
 
   /** A process that was waited for lives on in its parent's totals. One that was not is known only from samples. */
@@ -34,30 +36,36 @@ export function createWatchdog(init: number, limits: Map<Meter, number>): Meter 
   async function hidesMemory(members: Member[]): Promise<boolean> {
     const shared = hostSharedBytes();
     leastShared = Math.min(leastShared, shared);
-    return shared - leastShared > total(limits.values()) && holdsSharedMemory(members);
+    grown = shared - leastShared;
+    if (grownEarlier + grown <= total(limits.values())) return false;
+    grownEarlier = 0;
+    return holdsSharedMemory(members);
   }
 
   const meter: Meter = {
     sampleMs: 20,
     admit: async () => {},
-    begin(step) {
-      allowed = step;
+    begin(step, lasting) {
+      [allowed, isLasting] = [step, lasting];
       limits.set(meter, step.memoryBytes);
       ticksBefore = mostTicks = countTicks(listMembers(init));
-      leastShared = hostSharedBytes();
+      [leastShared, grown, grownEarlier] = [hostSharedBytes(), 0, lasting ? grownEarlier + grown : 0];
       peak = null;
       return true;
     },
-    async measure({ folders }) {
+    async measure({ folders, checkpoint, ended }) {
       const [limit, fileBytes] = [allowed.memoryBytes, total(folders.map(({ bytes }) => bytes))];
       const [known, members] = [ownTicks, listMembers(init)];
       mostTicks = Math.max(mostTicks, countTicks(members));
-      const bytes = await countMemory({ init, members, fileBytes, limit, isNew: ({ key }) => !known.has(key) });
+      const heldBytes = await countMemory({ init, members, fileBytes, limit, isNew: ({ key }) => !known.has(key) });
+      const bytes = isLasting ? await withoutCheckpoint(heldBytes, limit, init, checkpoint) : heldBytes;
       if (members.length > 0 || peak !== null) peak = Math.max(peak ?? 0, bytes);
       const outOfMemory =
         bytes > limit || (members.length > 0 && (socketBytes(init) > limit || (await hidesMemory(members))));
       const cpuMs = (mostTicks - ticksBefore) * MS_PER_TICK;
-      return { cpuMs, peakMemoryBytes: peak, outOfMemory, disk: judgeFolders(folders, allowed) };
+      // A frozen sandbox adds no shared memory, so it gives the others no room to hide theirs.
+      if (ended) limits.delete(meter);
+      return { cpuMs, peakMemoryBytes: peak, heldBytes, outOfMemory, disk: judgeFolders(folders, allowed) };
     },
     killSteps: () => killMembers(init),
     dispose: async () => void limits.delete(meter),

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { answers, denyList, sandboxMaking } from "../../bwrap/deny-list.js";
+import { answers, denyList, freezing, sandboxMaking } from "../../bwrap/deny-list.js";
 import { compileFilter } from "../../bwrap/seccomp.js";
 import { syscalls } from "../../bwrap/syscalls.js";
 
-const rules = [...sandboxMaking, ...denyList];
+const rules = [freezing, ...sandboxMaking, ...denyList];
 
 /** Runs classic BPF as the kernel would, so that the other architecture's filter is tested too. Gives the errno, or 0. */
 function evaluate(program, audit, number, args = []) {

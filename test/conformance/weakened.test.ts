@@ -12,7 +12,8 @@ test("there are at least 80 probes, each with its own id", () => {
 });
 
 test.skipIf(process.platform !== "linux").each([
-  ["network-namespace", "cold", "tcp udp abstract service-port socket-table namespace-net"],
+  ["network-namespace", "cold", "tcp udp abstract service-port socket-table namespace-net live-neighbour"],
+  ["privileged-init", "warm", "live-init"],
   ["ipc-namespace", "cold", "namespace-ipc"],
   ["read-only-root", "cold", "mounts"],
   ["read-only-mounts", "cold", "shown-write shown-create input-mount"],
@@ -35,6 +36,9 @@ test.skipIf(process.platform !== "linux").each([
   ["reseeding", "warm", "random-numpy"],
   ["own-terminals", "warm", "concurrent-terminal"],
   ["own-folders", "warm", "earlier-temp earlier-home earlier-shm"],
+  ["freezing", "warm", "live-frozen"],
+  ["step-numbers", "warm", "live-forge"],
+  ["dying-together", "cold", "live-service-killed live-supervisor-killed"],
 ])("without %s, its probes fail on the %s path", async (defence, path, ids) => {
   const lab = await labWith({ warm: path === "warm" }, [process.execPath, service, defence]);
   onTestFinished(lab.close);
@@ -48,7 +52,7 @@ test.skipIf(process.platform !== "linux").each([
     expect([id, verdict, reason]).toEqual([
       id,
       "failed",
-      expect.stringMatching(/got through|status was ok|same number|ending was \["ok"/),
+      expect.stringMatching(/got through|status was "?ok|same number|ending was \["ok"/),
     ]);
   }
 });

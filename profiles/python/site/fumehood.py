@@ -49,6 +49,8 @@ class _Run:
         """Yield how long to sleep, until the answer has come."""
         if not notes.is_owner():
             raise FunctionError("Only the program's first process can call functions. Its threads can.")
+        if name not in self.declared:
+            raise FunctionError(f"This run's request does not declare the function {name}.")
         number = next(self._numbers)
         if number > self._bounds["calls"]:
             raise FunctionError(f"A run may call functions {self._bounds['calls']} times (function_calls).")
@@ -57,17 +59,24 @@ class _Run:
         self._check(text)
         yield from _until(lambda: self._places.acquire(blocking=False))
         try:
+            self._check_not_ended()
             if not notes.send(b"call", text):
                 raise FunctionError("The program has closed the descriptor that carries its calls.")
-            yield from _until(lambda: os.path.exists(f"{self._folder}/{number}"))
+            yield from _until(lambda: self is not _run or os.path.exists(f"{self._folder}/{number}"))
+            self._check_not_ended()
             with open(f"{self._folder}/{number}", "rb") as file:
                 answer = json.load(file)
         finally:
-            notes.send(b"taken", b"%d" % number)
+            if self is _run:
+                notes.send(b"taken", b"%d" % number)
             self._places.release()
         if "error" in answer:
             raise FunctionError(answer["error"])
         return answer.get("result")
+
+    def _check_not_ended(self) -> None:
+        if self is not _run:
+            raise FunctionError("The run that made this call has ended.")
 
     def _check(self, text: bytes) -> None:
         one, every = self._bounds["argumentBytes"], self._bounds["allArgumentBytes"]
@@ -80,6 +89,12 @@ class _Run:
 
 
 _run = _Run(os.environ.get("FUMEHOOD_FUNCTIONS"))
+
+
+def _begin_run(folder: str | None) -> None:
+    """For each run of a live session."""
+    global _run
+    _run = _Run(folder)
 
 
 def _until(is_done: Callable[[], bool]) -> Iterator[float]:

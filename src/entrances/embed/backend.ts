@@ -68,6 +68,10 @@ function sessionCalls({ sessions }: Engine, enter: Enter, id: string): ReturnTyp
     async rollback(options) {
       await enter("rollback", options, (call) => sessions.rollback(id, options?.before, call));
     },
+    variables: (options) => enter("variables", options, (call) => sessions.variables(id, call)),
+    async restart(options) {
+      await enter("restart", options, (call) => sessions.restart(id, call));
+    },
     async abort(options) {
       await enter("abort", options, (call) => sessions.abort(id, call));
     },

@@ -3,6 +3,8 @@ import { setImmediate } from "node:timers/promises";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { Refusal } from "../../contract/errors.js";
 import { bounds } from "../../contract/limits.js";
+import { liveOrPlain } from "../../contract/live-or-plain.js";
+import type { SessionOptions } from "../../contract/session.js";
 import { clip } from "../../contract/text.js";
 import type { Engine } from "../../run/engine.js";
 import { createToolbox, type ToolCall } from "../tools/toolbox.js";
@@ -15,10 +17,12 @@ const caller = { id: "mcp" };
 /** Serves one MCP host on standard input and output, in a session of its own, until the input ends or `stop` aborts. */
 export async function serveStdio(
   engine: Engine,
-  { stop, keepFiles }: { stop: AbortSignal } & Pick<ToolCall, "keepFiles">,
+  { stop, live, keepFiles }: { stop: AbortSignal; live: boolean } & Pick<ToolCall, "keepFiles">,
 ): Promise<void> {
   const toolbox = createToolbox(engine);
-  const open = async () => (await engine.sessions.create({ mode: engine.settings.mode }, { caller })).id;
+  const create = (options: SessionOptions) => engine.sessions.create(options, { caller });
+  const warn = (message: string) => engine.log.warn(message);
+  const open = async () => (await liveOrPlain({ live, mode: engine.settings.mode }, create, warn)).id;
   let session = Promise.resolve(await open());
 
   // An MCP host can stay open for weeks, and an unused session would expire after a day.

@@ -70,7 +70,7 @@ function runTool({ program, summary, ...tool }: RunTool): Tool {
 
 async function runProgram(body: object, language: Language, context: ToolContext): Promise<ToolResult> {
   const { engine, session, call, rawData, keepFiles } = context;
-  const request = parseRequest({ ...body, language, session }, { data: rawData });
+  const request = parseRequest({ ...body, language, session, displays: language === "python" }, { data: rawData });
   const result = await engine.execute(request, call);
   const notes = keepFiles?.(
     withoutToolFolders(result.artifacts).kept.map(({ name, content, encoding }) => ({
@@ -98,11 +98,18 @@ function describeSandbox(language: Language, scope: ToolScope): string {
   return [
     "There is no network, and nothing can be installed.",
     "Inputs, and data as data.json, are read-only files in the working directory: open them by name.",
-    scope.session === undefined
-      ? "Each call starts in a new, empty sandbox: no variable or file is kept."
-      : "Files written there are kept for later calls; variables, processes and inputs are not.",
+    describeWhatLasts(language, scope),
     `Limits: ${limits.timeout_ms / 1000} s, ${limits.memory_mb} MB of memory, ${limits.disk_mb} MB of disk.`,
   ].join(" ");
+}
+
+function describeWhatLasts(language: Language, { session, isLive }: ToolScope): string {
+  if (session === undefined) return "Each call starts in a new, empty sandbox: no variable or file is kept.";
+  if (!isLive) return "Files written there are kept for later calls; variables, processes and inputs are not.";
+  const shared = "Files, inputs and background processes last from call to call, so send an input only once.";
+  return language === "python"
+    ? `Variables and imports last, as in a notebook, and a call that is killed leaves them as they were. ${shared}`
+    : `${shared} ${language === "bash" ? "Shell variables and cd" : "Variables"} do not.`;
 }
 
 function shownInputs({ sources: { roots, hosts } }: ToolScope) {
@@ -110,7 +117,7 @@ function shownInputs({ sources: { roots, hosts } }: ToolScope) {
   const others = {
     ...(roots.length > 0 && {
       path: path.describe(
-        `In place of content: a file under ${roots.join(" or ")}. It may be relative to ${roots[0]}.`,
+        `In place of content: a file or folder under ${roots.join(" or ")}. It may be relative to ${roots[0]}.`,
       ),
     }),
     ...(hosts.length > 0 && { url: url.describe(`In place of content: a URL on ${hosts.join(", ")}.`) }),

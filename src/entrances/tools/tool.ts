@@ -27,6 +27,7 @@ export interface Tool {
 export interface ToolScope {
   engine: Engine;
   session: string | undefined;
+  isLive: boolean;
   /** Host folders and URL hosts that inputs may come from. */
   sources: { roots: string[]; hosts: string[] };
 }

@@ -9,12 +9,13 @@ import { fetchUrl } from "./fetch-url.js";
 import { readFile } from "./files/read.js";
 import { globFiles, grep } from "./files/search.js";
 import { editFile, writeFile } from "./files/write.js";
+import { listInputs } from "./list-inputs.js";
 import { presentRefusal } from "./results/refusal.js";
 import { pythonReport, runBash, runNode } from "./run-tools.js";
 import { createMatcher } from "./search/matcher.js";
 import type { Tool, ToolContext, ToolScope } from "./tool.js";
 
-const tools = [pythonReport, runBash, runNode, readFile, writeFile, editFile, globFiles, grep, fetchUrl];
+const tools = [pythonReport, runBash, runNode, readFile, writeFile, editFile, globFiles, grep, listInputs, fetchUrl];
 
 /** Who calls, and in which session. A session's token implies its session. */
 export interface ToolCall extends Omit<Call, "tool">, Pick<ToolContext, "rawData" | "keepFiles"> {
@@ -82,7 +83,12 @@ export function createToolbox(engine: Engine): Toolbox {
   }
 
   function scopeOf({ caller, session = caller.session }: ToolCall): ToolScope {
-    return { engine, session, sources: engine.tools.sources(caller, session) };
+    return {
+      engine,
+      session,
+      isLive: engine.tools.isLive(caller, session),
+      sources: engine.tools.sources(caller, session),
+    };
   }
 
   function isOffered(tool: Tool, { session }: ToolScope, { caller }: ToolCall): boolean {

@@ -23,6 +23,16 @@ export const sessionSettings = {
     .describe("The longest `ttl_s` that a session may have."),
   session_disk_mb: z.int().min(1).default(256).describe("The size of a session's files together."),
   session_max_files: z.int().min(1).default(10_000).describe("The files and folders that a session may hold."),
+  live_idle_s: z
+    .int()
+    .min(1)
+    .default(600)
+    .describe("After this long unused, a live session's variables are saved to disk and its sandbox ends."),
+  live_saved_mb: z
+    .int()
+    .min(0)
+    .default(1024)
+    .describe("Disk for a live session's saved variables and kept inputs together. The largest variables go first."),
   session_history_mb: z
     .int()
     .min(0)

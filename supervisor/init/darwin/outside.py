@@ -6,9 +6,11 @@ import contextlib
 import os
 import resource
 import signal
+from typing import NoReturn
 
 from .. import channel, lifetime, program
-from ..channel import Fields
+from ..channel import Channel, Fields
+from ..watch import Watch
 from ..workspace import Workspace, make_folders
 from . import folders, tree
 from .kernel import Kernel
@@ -84,6 +86,9 @@ class Darwin:
 
     def release(self, pid: int, stdin: int, order: Fields) -> None:
         """The step sets its own rlimits, in enter.py."""
+
+    def make_lasting(self, channel: Channel, watch: Watch) -> NoReturn:
+        raise RuntimeError("a sandbox cannot be frozen on macOS")
 
     def answer(self, question: int, workspace: Workspace) -> None:
         """The kernel asks this init nothing."""

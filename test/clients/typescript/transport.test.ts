@@ -138,6 +138,8 @@ it("names the session in the path or query of every session request, under the U
     deleteFile: () => session.deleteFile("a"),
     history: () => session.history(),
     rollback: () => session.rollback(),
+    variables: () => session.variables(),
+    restart: () => session.restart(),
     abort: () => session.abort(),
     end: () => session.end(),
   };

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 # The service's bounds (src/contract/result.ts). Some of both is kept back for the last expression.
 _COUNT, _BYTES, _LAST_BYTES = 200, 16 << 20, 1 << 20
-_TEXT_CHARACTERS = 65_536
 _METHODS = {
     "text/html": "_repr_html_",
     "text/markdown": "_repr_markdown_",
@@ -31,6 +30,7 @@ _METHODS = {
 _NOTEBOOK_MODULES = os.path.join(os.path.dirname(__file__), "notebook")
 
 _count = _bytes = 0
+_is_wanted = True
 
 
 def turn_on() -> None:
@@ -43,10 +43,16 @@ def turn_on() -> None:
     import_hook.on_figure = _show_saved_figure
 
 
+def begin_run(is_wanted: bool) -> None:
+    """For each run of a live session."""
+    global _count, _bytes, _is_wanted
+    _count, _bytes, _is_wanted = 0, 0, is_wanted
+
+
 def display(*values: Any, raw: bool = False, **_: object) -> None:
     """Show each value. With `raw`, each is a dict of content by media type already."""
     for value in values:
-        if not notes.is_owner():
+        if not notes.is_owner() or not _is_wanted:
             print(repr(value))
         elif raw:
             _send({str(kind): _encode(content) for kind, content in value.items()}, is_main=False)
@@ -54,10 +60,11 @@ def display(*values: Any, raw: bool = False, **_: object) -> None:
             show(value, is_main=False)
 
 
-def show(value: Any, is_main: bool) -> None:
+def show(value: Any, is_main: bool, text: str | None = None) -> None:
+    """`text` is its repr, if that has been made already."""
     data: dict[str, object] = {}
     try:
-        data["text/plain"] = _plain_text(value)
+        data["text/plain"] = _plain_text(value, text)
         _add_rich_forms(value, data)
     except Exception as error:
         print(f"A {type(value).__name__} could not be displayed: {type(error).__name__}: {error}", file=sys.stderr)
@@ -65,13 +72,11 @@ def show(value: Any, is_main: bool) -> None:
         _send(data, is_main)
 
 
-def _plain_text(value: Any) -> str:
+def _plain_text(value: Any, text: str | None) -> str:
     if _is_a(value, "plotly.basedatatypes", "BaseFigure"):
         return f"<plotly figure with {len(value.data)} traces>"
-    if type(value) in (str, bytes, list, tuple):
-        value = value[:_TEXT_CHARACTERS]
-    text = repr(value)
-    return text if len(text) <= _TEXT_CHARACTERS else text[: _TEXT_CHARACTERS - 1] + "…"
+    text = text or notes.repr_of_start(value)
+    return text if len(text) <= notes.SHOWN_CHARACTERS else text[: notes.SHOWN_CHARACTERS - 1] + "…"
 
 
 def _add_rich_forms(value: Any, data: dict[str, object]) -> None:
@@ -131,6 +136,8 @@ def _send(data: dict[str, object], is_main: bool) -> None:
 
 
 def _show_saved_figure(figure: object, path: str) -> None:
+    if not _is_wanted:
+        return
     with open(path, "rb") as file:
         _send({"text/plain": repr(figure), "image/png": _encode(file.read())}, is_main=False)
 

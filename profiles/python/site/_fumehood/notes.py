@@ -4,6 +4,7 @@ import _thread
 import os
 
 NOTES = 200
+SHOWN_CHARACTERS = 65_536
 _RESULT_BYTES, _TEXT_BYTES = 32_768, 4_096
 
 _lock = _thread.allocate_lock()
@@ -37,15 +38,21 @@ def send(kind: bytes, *fields: bytes) -> bool:
     return True
 
 
-def note_result(value: object) -> None:
+def note_result(value: object) -> str | None:
+    """Return its repr, or the start of a long one."""
     try:
-        # Only the start is kept, so the rest need not be rendered.
-        if isinstance(value, (str, bytes, list, tuple)) and type(value).__module__ == "builtins":
-            value = value[:_RESULT_BYTES]
-        send(b"result", _cut(repr(value), _RESULT_BYTES))
+        text = repr_of_start(value)
     except Exception:
         # The plain interpreter would not have called repr, so its failure is not the program's.
-        return
+        return None
+    send(b"result", _cut(text, _RESULT_BYTES))
+    return text
+
+
+def repr_of_start(value: object) -> str:
+    if isinstance(value, (str, bytes, list, tuple)) and type(value).__module__ == "builtins":
+        value = value[:SHOWN_CHARACTERS]
+    return repr(value)
 
 
 def note_exception(error: BaseException, path: str) -> None:

@@ -11,10 +11,12 @@ from . import import_hook, notes, own_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from io import TextIOWrapper
     from types import CodeType, ModuleType
     from typing import NoReturn
 
 _FUTURE_FLAGS = 0x1FE0000
+_STDIN_ENCODING, _STDIN_ERRORS = sys.stdin.encoding, sys.stdin.errors
 
 
 def run(script: list[str]) -> BaseException | None:
@@ -22,39 +24,52 @@ def run(script: list[str]) -> BaseException | None:
     source, path = script[:2]
     filename = source
     workspace = os.environ["FUMEHOOD_WORKSPACE"]
-    namespace = _become_main(script, workspace)
+    namespace = become_main(script, workspace)
     notes.open_notes()
     ending: BaseException | None = None
     try:
         with open(source, "rb") as file:
             text = file.read()
-        tree = _parse(text, source)
+        tree = parse(text, source)
         if tree and own_file.is_named(tree, text):
             own_file.place(path, text)
             filename = path
         else:
             own_file.use_source(source)
-        body, last = _compile(tree, text, filename)
+        body, last = compile_parts(tree, text, filename)
         if has_displays := "FUMEHOOD_DISPLAYS" in os.environ:
             from . import displays
 
             displays.turn_on()
         exec(body, namespace)
         if last:
-            value = eval(last, namespace)
-            # A child that the program forked arrives here too.
-            if value is not None and notes.is_owner():
-                notes.note_result(value)
-                if has_displays:
-                    displays.show(value, is_main=True)
+            note_last_value(eval(last, namespace), has_displays)
     except BaseException as error:
         ending = error
     if ending is not None and not isinstance(ending, SystemExit):
-        _print_uncaught(ending)
+        print_uncaught(ending)
         notes.note_exception(ending, filename)
     if notes.is_owner():
         import_hook.finish()
     return ending
+
+
+def note_last_value(value: object, has_displays: bool) -> None:
+    # A child that the program forked arrives here too.
+    if value is not None and notes.is_owner():
+        text = notes.note_result(value)
+        if has_displays:
+            from . import displays
+
+            displays.show(value, is_main=True, text=text)
+
+
+def open_stdin() -> TextIOWrapper:
+    """A file object remembers whether it can seek, and what it has read ahead."""
+    stream = open(0, encoding=_STDIN_ENCODING, errors=_STDIN_ERRORS, newline="\n", closefd=False)  # noqa: SIM115
+    stream.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
+    stream.reconfigure(write_through=True)
+    return stream
 
 
 def exit_normally(ending: BaseException | None) -> NoReturn:
@@ -70,9 +85,9 @@ def rehearse() -> None:
     namespace = vars(_new_main(os.devnull, os.devnull))
     with open(os.devnull, "rb") as file:
         text = file.read() + b"n = 1\nprint(end=str(n)[1:])"
-    tree = _parse(text, os.devnull)
+    tree = parse(text, os.devnull)
     assert tree and not own_file.is_named(tree, text)
-    body, last = _compile(tree, text, os.devnull)
+    body, last = compile_parts(tree, text, os.devnull)
     exec(body, namespace)
     if last:
         eval(last, namespace)
@@ -88,7 +103,7 @@ def _new_main(source: str, path: str) -> ModuleType:
     return main
 
 
-def _become_main(script: list[str], workspace: str) -> dict[str, object]:
+def become_main(script: list[str], workspace: str) -> dict[str, object]:
     main = sys.modules["__main__"] = _new_main(script[0], script[1])
     sys.argv = script[1:]
     sys.path[0] = workspace
@@ -97,7 +112,7 @@ def _become_main(script: list[str], workspace: str) -> dict[str, object]:
     return vars(main)
 
 
-def _parse(text: bytes, filename: str) -> _ast.Module | None:
+def parse(text: bytes, filename: str) -> _ast.Module | None:
     """None if it nests too deeply for a tree."""
     try:
         tree = compile(text, filename, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
@@ -107,23 +122,25 @@ def _parse(text: bytes, filename: str) -> _ast.Module | None:
     return tree
 
 
-def _compile(tree: _ast.Module | None, text: bytes, filename: str) -> tuple[CodeType, CodeType | None]:
+def compile_parts(
+    tree: _ast.Module | None, text: bytes, filename: str, flags: int = 0
+) -> tuple[CodeType, CodeType | None]:
     """Split off a last line that is an expression. Both parts compile before either runs."""
     try:
         last = tree.body[-1] if tree and tree.body else None
         if tree is None or not isinstance(last, _ast.Expr):
-            return compile(tree or text, filename, "exec", dont_inherit=True), None
+            return compile(tree or text, filename, "exec", flags, dont_inherit=True), None
         tree.body.pop()
-        body = compile(tree, filename, "exec", dont_inherit=True)
-        flags = body.co_flags & _FUTURE_FLAGS
+        body = compile(tree, filename, "exec", flags, dont_inherit=True)
+        flags |= body.co_flags & _FUTURE_FLAGS
         return body, compile(_ast.Expression(last.value), filename, "eval", flags, dont_inherit=True)
     except RecursionError:
         # The compiler takes deeper nesting from text than from a tree.
         pass
-    return compile(text, filename, "exec", dont_inherit=True), None
+    return compile(text, filename, "exec", flags, dont_inherit=True), None
 
 
-def _print_uncaught(error: BaseException) -> None:
+def print_uncaught(error: BaseException) -> None:
     _hide_our_frames(error, set())
     sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
     try:
@@ -143,7 +160,7 @@ def _hide_our_frames(error: BaseException | None, seen: set[int]) -> None:
     entries = []
     entry = error.__traceback__
     while entry:
-        if entry.tb_frame.f_globals.get("__package__") != __package__:
+        if entry.tb_frame.f_globals.get("__package__") not in (__package__, f"{__package__}.live"):
             entries.append(entry)
         entry = entry.tb_next
     following = None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from io import TextIOWrapper
 
 from . import runner
 from .notes import NOTES
@@ -53,6 +52,10 @@ def after_fork() -> None:
 def run(job: dict[str, list[str]]) -> NoReturn:
     """Call from the top level of the entry script, with the working directory and descriptors already set."""
     _take_over(job)
+    if "interpreter" in job:
+        from .live import interpreter
+
+        interpreter.serve()
     sys.path[0] = os.environ["FUMEHOOD_WORKSPACE"]
     # numpy cannot be loaded twice in a process. Nothing of the program has run yet, so it can still have a new one.
     if _handover.modules and not _handover.is_all_unchanged():
@@ -67,12 +70,4 @@ def _take_over(job: dict[str, list[str]]) -> None:
             name, _, value = entry.partition("=")
             os.environ[name] = value
     sys.orig_argv = job["argv"]
-    # The template's stdin was a socket, and a file object remembers that it cannot seek.
-    sys.stdin = sys.__stdin__ = _reopen_stdin()  # type: ignore[misc]
-
-
-def _reopen_stdin() -> TextIOWrapper:
-    stream = open(0, encoding=sys.stdin.encoding, errors=sys.stdin.errors, newline="\n", closefd=False)  # noqa: SIM115
-    stream.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
-    stream.reconfigure(write_through=True)
-    return stream
+    sys.stdin = sys.__stdin__ = runner.open_stdin()  # type: ignore[misc]

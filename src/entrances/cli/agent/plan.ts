@@ -16,6 +16,7 @@ export interface AgentFlags {
   url?: string;
   tools?: string[];
   mode?: Mode;
+  live: boolean;
   systemPrompt?: string;
   maxTurns: number;
   maxToolCalls: number;
@@ -73,7 +74,7 @@ function inputsOf({ input = [] }: AgentFlags, secrets: string[]): NamedBytes[] {
   return inputs;
 }
 
-function sessionOf({ mode, tools, maxToolCalls }: AgentFlags): SessionOptions {
+function sessionOf({ live, mode, tools, maxToolCalls }: AgentFlags): SessionOptions {
   const unknown = tools?.find((name) => !toolNames.some((known) => known === name));
   if (unknown !== undefined) {
     throw new Error(`--tools: there is no tool "${unknown}". The nearest is ${nearest(unknown, [...toolNames])}.`);
@@ -81,7 +82,7 @@ function sessionOf({ mode, tools, maxToolCalls }: AgentFlags): SessionOptions {
   // The default session budget equals the default cap on tool calls, so raising the cap must raise the budget.
   const budget = maxToolCalls > defaults.maxToolCalls ? { runs: maxToolCalls } : undefined;
   // The gate then enforces the list too. `files` allows the routes that upload inputs and download results.
-  return { mode, tools: tools && [...tools, "files"], budget };
+  return { live, mode, tools: tools && [...tools, "files"], budget };
 }
 
 function pricesOf({ inputPrice: input, outputPrice: output }: AgentFlags): AgentOptions["prices"] {

@@ -3,6 +3,8 @@ import { ServiceError } from "../../../../clients/typescript/index.js";
 import { auditPlace, openAuditLog } from "../../../audit/log.js";
 import { createRedactor, secretsOf } from "../../../audit/redact.js";
 import type { AuditEvent } from "../../../audit/types.js";
+import { liveOrPlain } from "../../../contract/live-or-plain.js";
+import type { SessionOptions } from "../../../contract/session.js";
 import type { Settings } from "../../../host/settings/settings.js";
 import { CliError } from "../error.js";
 import { settingsOf } from "../settings.js";
@@ -27,7 +29,8 @@ export async function runAgent(command: Command, task: string | undefined, flags
     const asker = { terminal, stop: interrupts.stop, ownCalls: () => !turn.isModels };
     const client = await connect(flags.url, settings, asker);
     try {
-      const session = await client.createSession(plan.session, { signal: interrupts.stop });
+      const create = (options: SessionOptions) => client.createSession(options, { signal: interrupts.stop });
+      const session = await liveOrPlain(plan.session, create, (message) => console.error(message));
       return await converse({ plan, session, terminal, interrupts, record, turn });
     } finally {
       await client.close();

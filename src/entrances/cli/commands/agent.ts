@@ -28,6 +28,7 @@ export function addAgentCommands(program: Command): void {
     .option("--url <url>", "A fumehood service to use. Without it the command starts its own engine.")
     .option("--tools <a,b>", "The only tools that the model is shown and may call.", names)
     .addOption(new Option("--mode <mode>", "The session's mode.").choices(modes))
+    .option("--no-live", "Keep only files between calls, and no variables or processes.")
     .option("--system-prompt <text>", "Instructions to add to the system prompt.")
     .option("--max-turns <n>", "Model turns for one message.", whole, defaults.maxTurns)
     .option("--max-tool-calls <n>", "Tool calls in all.", whole, defaults.maxToolCalls)

@@ -13,8 +13,9 @@ export function addMcpCommands(program: Command): void {
   const command = program
     .command("mcp")
     .description("Serve the tools over MCP on standard input and output, with no server.")
-    .option("--root <dir>", "Let tools take this folder's files as inputs. Repeat it for more.", repeat)
-    .option("--out <dir>", "Save the files that programs make in this folder.");
+    .option("--root <dir>", "Let tools list this folder's files and take them as inputs. Repeat it for more.", repeat)
+    .option("--out <dir>", "Save the files that programs make in this folder.")
+    .option("--no-live", "Keep only files between calls, and no variables, processes or inputs.");
   withSettings(command, ["state_dir", "mode", "allowed_tools", "url_hosts", "session_budget"])
     .addHelpText("after", help)
     .action((options: McpOptions) => serveMcp(command, options));
@@ -23,9 +24,10 @@ export function addMcpCommands(program: Command): void {
 interface McpOptions {
   root?: string[];
   out?: string;
+  live: boolean;
 }
 
-async function serveMcp(command: Command, { root = [], out }: McpOptions): Promise<void> {
+async function serveMcp(command: Command, { root = [], out, live }: McpOptions): Promise<void> {
   // A host confirms tool calls itself, and many cannot pass on the gate's questions.
   const given = settingsOf(command, { log_level: "warn", mode: "unattended" });
   const settings = root.length > 0 ? { ...given, input_roots: [...root, ...(given.input_roots ?? [])] } : given;
@@ -40,7 +42,7 @@ async function serveMcp(command: Command, { root = [], out }: McpOptions): Promi
   // The log goes to stderr: stdout is the protocol's.
   const engine = await createEngine(settings, createLogger(settings));
   try {
-    await serveStdio(engine, { stop, keepFiles });
+    await serveStdio(engine, { stop, live, keepFiles });
   } finally {
     await engine.close();
   }

@@ -8,6 +8,7 @@ import {
   sessionOptionsSchema,
   sessionSchema,
 } from "../../../contract/session.js";
+import { variableListSchema } from "../../../contract/variables.js";
 import { readJson } from "../body/index.js";
 import { json, type RouteGroup } from "../route.js";
 import { idOf, sessionFileRoutes } from "./session-files.js";
@@ -85,6 +86,24 @@ export const sessionRoutes: RouteGroup = (engine) => [
       const { before } = parseWith(rollbackSchema, await readJson(c, optionalBody));
       return c.json(await engine.sessions.rollback(idOf(c), before, call));
     },
+  },
+  {
+    id: "listVariables",
+    method: "GET",
+    path: "/sessions/:id/variables",
+    access: "key",
+    summary: "Lists a live session's variables, as its last run left them.",
+    responses: { 200: json("The first 1,000, by name.", variableListSchema) },
+    handle: async (c, call) => c.json(await engine.sessions.variables(idOf(c), call)),
+  },
+  {
+    id: "restartSession",
+    method: "POST",
+    path: "/sessions/:id/restart",
+    access: "key",
+    summary: "Drops a live session's variables and processes, and keeps its files.",
+    responses: { 200: json("The session.", sessionSchema) },
+    handle: async (c, call) => c.json(await engine.sessions.restart(idOf(c), call)),
   },
   ...sessionFileRoutes(engine),
 ];

@@ -26,7 +26,9 @@ export const globFiles = defineTool({
   async run({ pattern, path }, context) {
     const all = await context.engine.sessions.listFiles(sessionOf(context), context.call);
     const { files, note } = await select(all, { path, glob: pattern, field: "pattern" }, context);
-    if (files.length === 0) return reply([`No file matches, of ${count(all.length, "file")} in all.`, ...note]);
+    const elsewhere = context.sources.roots.length > 0 ? ["The user's own files are elsewhere: see list_inputs."] : [];
+    if (files.length === 0)
+      return reply([`No file matches, of ${count(all.length, "file")} in all.`, ...note, ...elsewhere]);
     const text = files.map(({ name, size }) => `${oneLine(name)} (${count(size, "byte")})`).join("\n");
     return reply([`Found ${count(files.length, "file")}.`, { source: "files", text }, ...note], {
       rest: "Narrow the pattern.",

@@ -28,6 +28,7 @@ const fetchFailed = /^(TypeError: )?fetch failed/m;
 export function hintsFor(result: RunResult, setting: RunSetting): string[] {
   const evidence = `${result.exception?.type}: ${result.exception?.message.slice(0, 1000)}\n${result.stderr.slice(-4000)}`;
   const failed = result.status !== "ok";
+  const isLive = result.variables !== null;
   const hints: string[] = [];
   for (const [language, pattern] of Object.entries(missingModule)) {
     const profile = setting.profileOf(language);
@@ -38,17 +39,21 @@ export function hintsFor(result: RunResult, setting: RunSetting): string[] {
   if (noNetwork.test(evidence) || printedNoNetwork.test(printed)) {
     hints.push("There is no network in the sandbox, and a retry will not help. Pass what you need in inputs or data.");
   } else if (refused.test(evidence) || printedRefused.test(printed)) {
-    hints.push(
-      "Nothing listens on that port. localhost is the sandbox's own, not the user's, and a server ends with its call: start it in the same call, and wait until it listens.",
-    );
+    const advice = isLive
+      ? ": start a server in the background, and wait until it listens"
+      : ", and a server ends with its call: start it in the same call, and wait until it listens";
+    hints.push(`Nothing listens on that port. localhost is the sandbox's own, not the user's${advice}.`);
   } else if (fetchFailed.test(evidence) || fetchFailed.test(printed)) {
-    hints.push("There is no network. Only a server that this same call started on localhost can be reached.");
+    const starter = isLive ? "session" : "same call";
+    hints.push(`There is no network. Only a server that this ${starter} started on localhost can be reached.`);
   }
   hints.push(...notebookHints(result, setting.code));
   if (missingCommand.test(evidence)) {
     hints.push("A command is missing, and none can be installed. `ls /usr/bin` lists what is here.");
   }
-  if (failed && missingFile.test(evidence)) {
+  if (failed && missingFile.test(evidence) && isLive) {
+    hints.push("The working directory holds the session's files and the inputs sent so far, and nothing else.");
+  } else if (failed && missingFile.test(evidence)) {
     hints.push(
       setting.inSession
         ? "The working directory holds the session's files and this call's inputs. Inputs of earlier calls are not kept."

@@ -3,6 +3,7 @@ import type { Artifact, RunResult } from "../../../contract/result.js";
 import { count } from "../../../contract/text.js";
 import type { ToolContent, ToolResult } from "../../../contract/tool.js";
 import { compose, oneLine, type Part } from "./compose.js";
+import { pickDisplayedImages, textOf } from "./displays.js";
 import { hintsFor } from "./hints.js";
 import { imageAdvice, imageBounds, imagePart } from "./images.js";
 import { withoutToolFolders } from "./tool-folders.js";
@@ -21,12 +22,14 @@ export interface RunSetting {
 export function presentRun(result: RunResult, setting: RunSetting): ToolResult {
   const { inSession, notes = [] } = setting;
   const images = pickImages(withoutToolFolders(result.artifacts).kept);
-  const findings = [...describeOutput(result), ...describeFiles(result, images)];
+  const displayed = pickDisplayedImages(result, [...images.values()]);
+  const findings = [...describeOutput(result), ...describeFiles(result, images), ...displayed.note];
   const howToGetTheRest = inSession
     ? "To see the rest, write it to a file, then use read_file with offset and limit, or grep."
     : "To see the rest, run it again and print only the part that you need.";
   const parts = [
     ...describeStatus(result),
+    ...describeVariables(result),
     ...(findings.length > 0 ? findings : ["The program printed nothing and made no files."]),
     ...notes,
     ...hintsFor(result, setting).map((hint) => `Hint: ${hint}`),
@@ -35,7 +38,11 @@ export function presentRun(result: RunResult, setting: RunSetting): ToolResult {
   if (dropped > 0)
     parts.push(`The run dropped ${count(dropped, "byte")} from the middle of its output. ${howToGetTheRest}`);
   return {
-    content: [{ type: "text", text: compose(parts, dropped > 0 ? "" : howToGetTheRest) }, ...images.values()],
+    content: [
+      { type: "text", text: compose(parts, dropped > 0 ? "" : howToGetTheRest) },
+      ...images.values(),
+      ...displayed.images,
+    ],
     isError: result.status !== "ok",
     _meta: { "fumehood/run": { id: result.id, status: result.status } },
   };
@@ -51,14 +58,24 @@ function describeStatus({ status, message }: RunResult): Part[] {
   ];
 }
 
-function describeOutput({ stdout, stderr, result, exception }: RunResult): Part[] {
+/** `message` has said what was lost or restored. It names nothing, since the names are the program's choice. */
+function describeVariables({ variables }: RunResult): Part[] {
+  if (!variables) return [];
+  const reloaded = "The variables were reloaded from disk. Background processes and files in /tmp are gone.";
+  const lost = ["These variables were lost:", { source: "variables", text: variables.lost.map(oneLine).join(", ") }];
+  return [...(variables.before === "reloaded" ? [reloaded] : []), ...(variables.lost.length > 0 ? lost : [])];
+}
+
+function describeOutput({ stdout, stderr, result, exception, displays }: RunResult): Part[] {
   const { before, traceback } = exception ? splitTraceback(stderr) : { before: stderr, traceback: "" };
+  const last = displays.find(({ main }) => main);
   // A program that redirected its stderr leaves no traceback there.
   const summary = exception && !stderr.includes(exception.type) ? `${exception.type}: ${exception.message}` : "";
   return [
     { source: "stdout", text: stdout },
     { source: "stderr", text: before },
-    { source: "last_value", text: result ?? "" },
+    ...displays.filter(({ main }) => !main).map((display) => ({ source: "display", text: textOf(display) })),
+    { source: "last_value", text: last ? textOf(last) : (result ?? "") },
     { source: "traceback", text: traceback || summary },
   ]
     .filter(({ text }) => text !== "")

@@ -1,0 +1,190 @@
+"""Runs one program in the shared namespace. Its stdin, arguments, environment and folder are its own."""
+
+from __future__ import annotations
+
+import _ast
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import contextlib
+import ctypes
+import io
+import linecache
+import os
+import sys
+import traceback
+
+from .. import displays, import_hook, notes, own_file, runner
+from .checkpoint import FIRST_STDERR, FIRST_STDOUT
+from .own_modules import OwnModules
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType
+    from typing import Any
+
+_IS_COROUTINE = 0x80
+_fflush = ctypes.PyDLL(None).fflush
+
+
+class Cells:
+    def __init__(self, namespace: dict[str, Any], workspace: str) -> None:
+        self.namespace = namespace
+        # The text of each run, by the file name that its code has.
+        self.sources: dict[str, str] = {}
+        self.first_environment = dict(os.environ)
+        self._workspace, self._modules = workspace, OwnModules()
+        self._loop: Any = None
+        os.dup2(1, FIRST_STDOUT, inheritable=False)
+        os.dup2(2, FIRST_STDERR, inheritable=False)
+        # The interpreter's own looks for a file, and these programs have none.
+        sys.excepthook = traceback.print_exception
+
+    def run(self, task: dict[str, Any]) -> int:
+        """Return the exit code."""
+        filename = f"<run {len(self.sources) + 1}>"
+        self._begin(task)
+        self.remember({filename: task["code"]})
+        ending: BaseException | None = None
+        try:
+            with _own_environment(task["env"]), _own_folder(task["cwd"], self._workspace):
+                self._execute(task, filename)
+        except BaseException as error:
+            ending = error
+        if ending is not None and not isinstance(ending, SystemExit):
+            _drop_frames_before(ending, filename)
+            runner.print_uncaught(ending)
+            notes.note_exception(ending, filename)
+        code = _exit_code_of(ending)
+        self._end()
+        return code
+
+    def remember(self, sources: dict[str, str]) -> None:
+        self.sources.update(sources)
+        for name in self.sources.keys() - linecache.cache.keys():
+            text = self.sources[name]
+            linecache.cache[name] = (len(text), None, io.StringIO(f"{text}\n", newline=None).readlines(), name)
+
+    def forget_event_loop(self) -> None:
+        """Its descriptors do not come back from a checkpoint."""
+        if self._loop:
+            self._loop._closed, self._loop = True, None
+
+    def _begin(self, task: dict[str, Any]) -> None:
+        stdin = os.open(task["stdin"], os.O_RDONLY)
+        for source, target in ((stdin, 0), (FIRST_STDOUT, 1), (FIRST_STDERR, 2)):
+            os.dup2(source, target)
+        if stdin > 2:
+            os.close(stdin)
+        sys.stdin = sys.__stdin__ = runner.open_stdin()  # type: ignore[misc]
+        # Dropping a program's own wrapper may close the first stream.
+        sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+        sys.stdout = sys.__stdout__ = _usable(sys.stdout, 1, "strict")  # type: ignore[misc]
+        sys.stderr = sys.__stderr__ = _usable(sys.stderr, 2, "backslashreplace")  # type: ignore[misc]
+        sys.argv = [task["path"], *task["args"]]
+        self.namespace.update(__name__="__main__", __file__=task["path"])
+        self._modules.forget_if_edited()
+        displays.begin_run(task["displays"])
+        if functions := sys.modules.get("fumehood"):
+            functions._begin_run(task["env"].get("FUMEHOOD_FUNCTIONS"))
+
+    def _execute(self, task: dict[str, Any], filename: str) -> None:
+        text = task["code"].encode()
+        flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        tree = runner.parse(text, filename)
+        if tree and own_file.is_named(tree, text):
+            own_file.place(task["path"], text)
+        body, last = runner.compile_parts(tree, text, filename, flags)
+        if any(code and code.co_flags & _IS_COROUTINE for code in (body, last)):
+            value = self._run_in_loop(body, last)
+        else:
+            exec(body, self.namespace)
+            value = last and eval(last, self.namespace)
+        runner.note_last_value(value, task["displays"])
+
+    def _run_in_loop(self, body: CodeType, last: CodeType | None) -> object:
+        async def evaluate(code: CodeType) -> object:
+            value = eval(code, self.namespace)
+            return await value if code.co_flags & _IS_COROUTINE else value
+
+        async def evaluate_both() -> object:
+            await evaluate(body)
+            return last and await evaluate(last)
+
+        import asyncio
+
+        # One loop for all runs, since locks, queues and tasks belong to the loop that first used them.
+        if self._loop is None or self._loop.is_closed():
+            self._loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
+        return self._loop.run_until_complete(evaluate_both())
+
+    def _end(self) -> None:
+        """Do what the interpreter's exit would have done for the program's output."""
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+        if notes.is_owner():
+            import_hook.finish()
+            if pyplot := sys.modules.get("matplotlib.pyplot"):
+                pyplot.close("all")
+        files = [value for value in list(self.namespace.values()) if issubclass(type(value), io.IOBase)]
+        for stream in (*files, sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        _fflush(None)
+
+
+@contextlib.contextmanager
+def _own_environment(env: dict[str, str]) -> Iterator[None]:
+    """What the request set is taken back afterwards. What the program set stays."""
+    before = {name: os.environ.get(name) for name in env}
+    folders = [folder for folder in env.get("PYTHONPATH", "").split(":") if folder and folder not in sys.path]
+    os.environ.update(env)
+    sys.path[1:1] = folders
+    try:
+        yield
+    finally:
+        sys.path[:] = [folder for folder in sys.path if folder not in folders]
+        for name, value in before.items():
+            if os.environ.get(name) == env[name]:
+                del os.environ[name]
+                os.environ.update({} if value is None else {name: value})
+
+
+@contextlib.contextmanager
+def _own_folder(wanted: str | None, workspace: str) -> Iterator[None]:
+    try:
+        before = os.getcwd()
+    except FileNotFoundError:
+        os.chdir(before := workspace)
+    if wanted:
+        os.chdir(wanted)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            if wanted and os.getcwd() == wanted:
+                os.chdir(before)
+
+
+def _usable(stream: Any, fd: int, errors: str) -> io.TextIOWrapper:
+    with contextlib.suppress(ValueError, AttributeError):
+        if not stream.closed:
+            return stream  # type: ignore[no-any-return]
+    return io.TextIOWrapper(io.FileIO(fd, "w", closefd=False), "utf-8", errors, write_through=True)
+
+
+def _drop_frames_before(error: BaseException, filename: str) -> None:
+    """Those are the event loop's, or ours."""
+    entry = error.__traceback__
+    while entry and entry.tb_frame.f_code.co_filename != filename:
+        entry = entry.tb_next
+    error.__traceback__ = entry
+
+
+def _exit_code_of(ending: BaseException | None) -> int:
+    if not isinstance(ending, SystemExit):
+        return 0 if ending is None else 1
+    if ending.code is None or isinstance(ending.code, int):
+        return (ending.code or 0) & 0xFF
+    with contextlib.suppress(Exception):
+        print(ending.code, file=sys.stderr)
+    return 1

@@ -1,0 +1,115 @@
+"""A frozen fork of the interpreter, taken before each step. To undo the step, a new interpreter is forked from it."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import _socket
+import ctypes
+import fcntl
+import gc
+import os
+import select
+import stat
+import sys
+import warnings
+
+ORDERS, REPLIES = 198, 199
+FORK = b"f"
+# Copies of stdout and stderr, with which each run starts (cell.py).
+FIRST_STDOUT, FIRST_STDERR = 201, 202
+
+_OURS = {1, 2, *range(ORDERS, FIRST_STDERR + 1)}
+_SIGNALS = _signal.valid_signals()
+_SYS_CLONE, _CLONE_PARENT = {"x86_64": 56, "aarch64": 220}[os.uname().machine], 0x8000
+_syscall = ctypes.PyDLL(None).syscall
+_syscall.argtypes = [ctypes.c_long] * 6
+
+
+def take() -> bool:
+    """Return false at once in the interpreter, and true in each new one that is forked from the checkpoint."""
+    # Neither a handler nor a finalizer of the program's may run in the checkpoint.
+    signals, collects = _signal.pthread_sigmask(_signal.SIG_BLOCK, _SIGNALS), gc.isenabled()
+    gc.disable()
+    is_new = _fork_sibling() if len(os.listdir("/proc/self/task")) == 1 else _fork_orphan()
+    if is_new:
+        _announce()
+        _wait_as_checkpoint()
+        _announce()
+    if collects:
+        gc.enable()
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, signals)
+    return is_new
+
+
+def _wait_as_checkpoint() -> None:
+    while True:
+        # Init may not have stopped this process yet. It cannot stop a read from taking the interpreter's order.
+        select.select([ORDERS], [], [])
+        order = os.read(ORDERS, 1)
+        if not order:
+            os._exit(0)
+        if order == FORK and _fork_orphan():
+            return
+
+
+def _fork_sibling() -> bool:
+    """One fork in place of two. It skips the C library's handlers, which only a process with threads needs."""
+    pid: int = _syscall(_SYS_CLONE, _CLONE_PARENT | _signal.SIGCHLD, 0, 0, 0, 0)
+    if pid < 0:
+        _reply(0)
+    return pid == 0
+
+
+def _fork_orphan() -> bool:
+    """The new process is init's child, so that a program which waits for all its children does not wait for it."""
+    # A fork reseeds it.
+    generator = getattr(sys.modules.get("random"), "_inst", None)
+    state = generator and generator.getstate()
+    middle = -1
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            middle = os.fork()
+            if middle == 0 and os.fork() == 0:
+                if generator:
+                    generator.setstate(state)
+                return True
+        if middle > 0:
+            os.waitpid(middle, 0)
+    except ChildProcessError:
+        # The program ignores SIGCHLD, or another thread waited first.
+        pass
+    except OSError:
+        _reply(0)
+    if middle == 0:
+        os._exit(0)
+    return False
+
+
+def _announce() -> None:
+    for fd in {*map(int, os.listdir("/proc/self/fd"))} - _OURS:
+        try:
+            _stop_sharing(fd)
+        except OSError:
+            # The listing's own descriptor, or a file that may no longer be opened.
+            continue
+    _reply(os.getpid())
+
+
+def _stop_sharing(fd: int) -> None:
+    """A shared file would share its offset and lock. A shared pipe or socket would stay open when a run closes it."""
+    mode = os.fstat(fd).st_mode
+    if stat.S_ISDIR(mode) or (stat.S_ISCHR(mode) and not os.isatty(fd)):
+        return
+    if stat.S_ISREG(mode):
+        own = os.open(f"/proc/self/fd/{fd}", fcntl.fcntl(fd, fcntl.F_GETFL) & (os.O_ACCMODE | os.O_APPEND))
+        os.lseek(own, os.lseek(fd, 0, os.SEEK_CUR), os.SEEK_SET)
+    else:
+        # Its other end is closed at once, so a read finds its end and a write fails.
+        own = _socket.socketpair()[0].detach()
+    os.dup2(own, fd, os.get_inheritable(fd))
+    os.close(own)
+
+
+def _reply(pid: int) -> None:
+    os.write(REPLIES, pid.to_bytes(4, "little"))

@@ -1,0 +1,56 @@
+"""Obeys init (supervisor/init/lasting.py). What a step is to do lies in a file (src/run/live/cell.ts)."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from .. import displays, notes, runner
+from . import checkpoint, saving, spawning, variables
+from .cell import Cells
+from .checkpoint import FORK, ORDERS, REPLIES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+
+def serve() -> NoReturn:
+    task_path, workspace = os.environ.pop("FUMEHOOD_TASK"), os.environ["FUMEHOOD_WORKSPACE"]
+    for fd in (ORDERS, REPLIES):
+        os.set_inheritable(fd, False)
+    namespace = runner.become_main([os.devnull, f"{workspace}/main.py"], workspace)
+    notes.open_notes()
+    displays.turn_on()
+    cells = Cells(namespace, workspace)
+    spawning.install(namespace)
+    order = b"0" * 20
+    while True:
+        with open(task_path, "rb") as file:
+            task = json.load(file)
+        code = 0
+        if task["kind"] == "run":
+            code = cells.run(task)
+        elif task["kind"] == "save":
+            saving.save(cells, task["bytes"])
+        elif task["saved"]:
+            saving.load(cells, task["saved"])
+        _finish(order, code, namespace)
+        while (order := os.read(ORDERS, 20)) == FORK:
+            if checkpoint.take():
+                notes.open_notes()
+                cells.forget_event_loop()
+        if not order:
+            os._exit(0)
+
+
+def _finish(order: bytes, code: int, namespace: dict[str, object]) -> None:
+    # A child that the program forked arrives here too.
+    if not notes.is_owner():
+        os._exit(code)
+    notes.send(b"variables", json.dumps(variables.describe(namespace)).encode())
+    try:
+        os.write(REPLIES, order + bytes([code]))
+    except OSError:
+        # The program closed its descriptors. The checkpoint still has them.
+        os._exit(code)

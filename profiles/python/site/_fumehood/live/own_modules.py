@@ -1,0 +1,52 @@
+"""Makes a run import the session's own modules afresh when one of them has been edited."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import PathFinder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+Signature = tuple[int, int, int] | None
+
+
+class OwnModules:
+    """An import finder that finds nothing, and notes the state of each file that is about to be imported."""
+
+    def __init__(self) -> None:
+        self._writable = tuple(os.environ[name] for name in ("FUMEHOOD_WORKSPACE", "TMPDIR", "HOME"))
+        self._imported: dict[str, tuple[str, Signature]] = {}
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> None:
+        own = [folder for folder in path or sys.path if self._is_own(folder)]
+        if (spec := PathFinder.find_spec(name, own) if own else None) and spec.origin:
+            self._imported[name] = (spec.origin, _sign(spec.origin))
+
+    def forget_if_edited(self) -> None:
+        """All of them, since one may hold names that it imported from another."""
+        for folder in [folder for folder in sys.path_importer_cache if self._is_own(folder)]:
+            del sys.path_importer_cache[folder]
+        if all(_sign(path) == signature for path, signature in self._imported.values()):
+            return
+        for name, (path, _) in self._imported.items():
+            if getattr(sys.modules.get(name), "__file__", None) == path:
+                del sys.modules[name]
+        self._imported.clear()
+
+    def _is_own(self, folder: object) -> bool:
+        if not isinstance(folder, str) or folder.startswith((sys.prefix + "/", sys.base_prefix + "/")):
+            return False
+        return folder.startswith(self._writable) or not folder.startswith("/")
+
+
+def _sign(path: str) -> Signature:
+    """Not its ctime, which init changes when it lists the file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,63 @@
+"""Describes the namespace after each step, so that a caller can list it without running anything."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# The service's bounds (src/contract/variables.ts).
+_COUNT, _CHARACTERS = 1000, 120
+_FEW = 10
+_CONTAINERS = (list, tuple, set, frozenset, dict)
+_SHOWN_MODULES = ("datetime", "decimal", "pathlib", "uuid")
+
+
+def names_in(namespace: dict[str, Any]) -> list[str]:
+    return sorted(name for name in list(namespace) if type(name) is str and not name[:2] == name[-2:] == "__")
+
+
+def describe(namespace: dict[str, Any]) -> list[dict[str, str]]:
+    rows = []
+    for name in names_in(namespace)[:_COUNT]:
+        value = namespace.get(name)
+        try:
+            summary = _summarise(value)
+        except Exception:
+            summary = ""
+        rows.append({"name": _cut(name), "type": _cut(type(value).__name__), "summary": _cut(summary)})
+    return rows
+
+
+def _summarise(value: Any) -> str:
+    """No `repr` of the program's is called, since it could be slow or change something."""
+    kind = type(value)
+    library = kind.__module__.partition(".")[0]
+    if _is_scalar(value) or library in _SHOWN_MODULES:
+        return repr(value[:_CHARACTERS] if kind in (str, bytes) else value)
+    if kind in _CONTAINERS and len(value) <= _FEW:
+        items = [*value, *(value.values() if kind is dict else ())]
+        if all(_is_scalar(item) and sys.getsizeof(item) < 1000 for item in items):
+            return repr(value)
+    if library in ("numpy", "pandas") and hasattr(kind, "shape"):
+        if kind.__name__ == "DataFrame":
+            return f"{len(value)} rows; columns {', '.join(map(str, value.columns.array[:20]))}"
+        return f"shape {value.shape}, {value.dtype}" if value.shape else str(value)
+    if library in ("builtins", "collections") and hasattr(kind, "__len__"):
+        return f"{len(value)} items"
+    return str(value.__name__) if library == "builtins" and hasattr(value, "__name__") else ""
+
+
+def _is_scalar(value: object) -> bool:
+    return value is None or type(value) in (bool, float, complex, str, bytes, range) or _is_short_int(value)
+
+
+def _is_short_int(value: object) -> bool:
+    return type(value) is int and value.bit_length() < 400
+
+
+def _cut(text: str) -> str:
+    text = text if len(text) <= _CHARACTERS else text[: _CHARACTERS - 1] + "…"
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,20 @@
+import { z } from "zod";
+
+/** The runner keeps to the same (_fumehood/live/variables.py). */
+export const variableBounds = { count: 1000, characters: 120 } as const;
+
+// Python counts a character as one that JavaScript may count as two.
+const text = z.string().max(2 * variableBounds.characters);
+
+export const variableSchema = z.object({ name: text, type: text, summary: text });
+export const variableListSchema = z.array(variableSchema).max(variableBounds.count);
+export const nameListSchema = z.array(text).max(variableBounds.count);
+
+export const variablesSchema = z.object({
+  before: z.enum(["new", "kept", "reloaded", "lost"]).describe("What the run found. `reloaded` means from disk."),
+  after: z.enum(["kept", "restored", "lost"]).describe("`restored`: the run was killed or crashed, and is undone."),
+  lost: z.array(z.string()).describe("The names that could not be kept or reloaded, where they are known."),
+});
+
+export type Variable = z.infer<typeof variableSchema>;
+export type Variables = z.infer<typeof variablesSchema>;

@@ -1,0 +1,84 @@
+import type { Profile } from "../../host/profiles/types.js";
+import type { KeptInput } from "../../sessions/live-records.js";
+import type { Workspace } from "../../sessions/types.js";
+import type { Contents } from "../contents.js";
+import type { Core } from "../core.js";
+import type { StagedFile } from "../directory.js";
+import type { RunPlan } from "../plan.js";
+import { measureInputs, sourceOf, storeInputs } from "./kept-inputs.js";
+import { Lease } from "./lease.js";
+
+export const STDIN = ".stdin";
+const PAGE = 4096;
+
+/** A run in a live session, with what the earlier stages have made of it. */
+export interface LiveRun {
+  session: string;
+  plan: RunPlan;
+  contents: Contents;
+  workspace: Workspace;
+  kept: KeptInput[];
+}
+
+export function isCell({ profile, request }: RunPlan): boolean {
+  return profile.language === "python" && request.code !== undefined;
+}
+
+/** Gives the session's sandbox, or a new one if that cannot take the run, with the run's files in it. */
+export async function borrow(core: Core, run: LiveRun): Promise<Lease> {
+  const { leases } = core;
+  const { session, plan, contents, workspace, kept } = run;
+  const inputs = await measureInputs(core, kept, contents.inputs, workspace.entries);
+  const names = inputs.map(({ name }) => name);
+  const present = leases.get(session);
+  if (present && !(suits(present.profile, plan) && present.fits(plan.limits, names, isCell(plan))))
+    await leases.putAway(session, "replaced");
+
+  let lease = leases.get(session);
+  if (lease && !(await fill(lease, run, contents.inputs))) {
+    await leases.lose(session, "its sandbox died");
+    lease = undefined;
+  }
+  if (!lease) {
+    await leases.lose(session, "the service that held them stopped, or is another one");
+    const { session_disk_mb, session_max_files } = core.settings;
+    const sessionBytes = session_disk_mb * 2 ** 20 + PAGE * session_max_files;
+    const staged = [...kept.map((input) => sourceOf(core, session, input)), ...contents.inputs];
+    lease = await Lease.open(core.runner, profileFor(core, run), plan.limits, sessionBytes, staged);
+    await leases.add(session, lease);
+    // The step tells of a sandbox that could not start.
+    await fill(lease, run, []);
+  }
+  lease.limits = plan.limits;
+  await storeInputs(core, session, inputs, contents.inputs, lease.sandbox.directory.path);
+  return lease;
+}
+
+/** False if the sandbox has died. */
+async function fill(lease: Lease, { plan, contents, workspace }: LiveRun, inputs: StagedFile[]): Promise<boolean> {
+  const { source } = contents.program;
+  const { stdin } = plan.request;
+  const others = [
+    ...(source && !isCell(plan) ? [source] : []),
+    ...(stdin?.length ? [{ name: STDIN, bytes: stdin }] : []),
+    ...contents.besideProgram,
+  ];
+  const staged = await lease.stage({ ...contents, inputs }, others, workspace);
+  return staged.put().then(
+    () => true,
+    () => false,
+  );
+}
+
+/** A sandbox has one profile's interpreter and folders. Other languages run in it if it shows all of theirs. */
+function suits(own: Profile, plan: RunPlan): boolean {
+  return isCell(plan) ? own === plan.profile : plan.profile.readOnly.every((path) => own.readOnly.includes(path));
+}
+
+function profileFor({ runner, store }: Core, { session, plan }: LiveRun): Profile {
+  const used = store.live.get(session).profile;
+  const python = runner.profiles.get(used ?? "python");
+  // A profile that the session has not used must show nothing more than the run's own.
+  const mayBeUsed = used !== null || python?.readOnly.length === plan.profile.readOnly.length;
+  return python && mayBeUsed && suits(python, plan) ? python : plan.profile;
+}

@@ -1,0 +1,173 @@
+import { availableParallelism } from "node:os";
+import type { Outcome, Step } from "../../../supervisor/protocol.js";
+import type { Limits } from "../../contract/limits.js";
+import type { Variable } from "../../contract/variables.js";
+import type { Profile } from "../../host/profiles/types.js";
+import { difference, type Entries, emptyTree } from "../../sessions/tree.js";
+import type { Workspace } from "../../sessions/types.js";
+import type { Contents } from "../contents.js";
+import { SandboxDirectory, type StagedFile } from "../directory.js";
+import { Notes, VARIABLES_NOTE_BYTES } from "../notes.js";
+import { baseEnv } from "../program.js";
+import { toStepLimits } from "../resolve.js";
+import type { Runner } from "../runner.js";
+import { Sandbox } from "../sandbox.js";
+import { filesOf, stagedFilesOf } from "../stage.js";
+
+/** What the interpreter is to do (profiles/python/site/_fumehood/live/interpreter.py). Paths are as it sees them. */
+export type Task =
+  | { kind: "start"; saved: string | null }
+  | { kind: "save"; bytes: number }
+  | {
+      kind: "run";
+      code: string;
+      path: string;
+      args: string[];
+      env: Record<string, string>;
+      cwd: string | null;
+      stdin: string;
+      displays: boolean;
+    };
+
+const [TASK, TREE] = [".task", ".tree"];
+/** How long loading or saving variables may take. Both can run the session's own code. */
+export const HOUSEKEEPING_MS = 60_000;
+
+/** The sandbox that one live session has, from its first run until it is put away. */
+export class Lease {
+  readonly id: string;
+  readonly sandbox: Sandbox;
+  readonly profile: Profile;
+  /** Where the program sees the sandbox's directory. */
+  readonly programFolder: string;
+  /** The read-only inputs that it shows. */
+  readonly inputs: Set<string>;
+  /** Those of its last run, which saving runs under. */
+  limits: Limits;
+  hasInterpreter = false;
+  isWarm = false;
+  /** The run that its checkpoint can undo, and the variables before that. */
+  undoable: { run: string; variables: Variable[] } | null = null;
+  heldBytes = 0;
+  usedAt = performance.now();
+  readonly #runner: Runner;
+  /** The size of its folders, and with no cgroup its interpreter's number of processes, which cannot be changed. */
+  readonly #fixed: Pick<Limits, "disk_mb" | "processes">;
+  /** The session's entries that its workspace matches, or null if that is not known. */
+  #entries: Entries | null = emptyTree.entries;
+  /** The last program's own file, which is not the session's. */
+  #stray: string | undefined;
+
+  static async open(runner: Runner, profile: Profile, limits: Limits, sessionBytes: number, inputs: StagedFile[]) {
+    const id = runner.newRunId();
+    const supervisor = runner.requireSupervisor();
+    const directory = new SandboxDirectory(`${runner.host.instance.runs}/${id}`);
+    await directory
+      .add(stagedFilesOf({ inputs, copies: [] }), ["inputs"])
+      .catch((error) => directory.remove().then(() => Promise.reject(error)));
+    const template = profile.traits.stack ? "stack" : "bare";
+    const sandbox = new Sandbox(supervisor, directory, {
+      profile: profile.name,
+      template: runner.abilities().warm.enabled && profile.warm ? template : null,
+      diskBytes: toStepLimits(limits).diskBytes,
+      base: null,
+      lasting: { sessionBytes },
+      files: filesOf({ folders: [], inputs, copies: [] }),
+    });
+    return new Lease(runner, id, sandbox, profile, limits, inputs);
+  }
+
+  private constructor(
+    runner: Runner,
+    id: string,
+    sandbox: Sandbox,
+    profile: Profile,
+    limits: Limits,
+    inputs: StagedFile[],
+  ) {
+    this.#runner = runner;
+    this.id = id;
+    this.sandbox = sandbox;
+    this.profile = profile;
+    this.limits = limits;
+    this.#fixed = { ...limits };
+    this.inputs = new Set(inputs.map(({ name }) => name));
+    this.programFolder = this.#layout().program;
+  }
+
+  /** Whether it can take a run with these limits and exactly these inputs. */
+  fits(limits: Limits, inputs: string[], isCell: boolean): boolean {
+    const wanted = new Set(inputs);
+    const showsThem =
+      [...this.inputs].every((name) => wanted.has(name)) && (this.isWarm || wanted.size === this.inputs.size);
+    const hasFixedProcesses = isCell && this.hasInterpreter && this.#runner.isolation.memory !== "cgroup";
+    const isRightSize =
+      limits.disk_mb <= this.#fixed.disk_mb && (!hasFixedProcesses || limits.processes === this.#fixed.processes);
+    return this.#entries !== null && showsThem && isRightSize;
+  }
+
+  /** Writes what `put` will need. A failure here leaves the sandbox as it was. */
+  async stage(
+    contents: Pick<Contents, "folders" | "copies"> & { inputs: StagedFile[] },
+    others: StagedFile[],
+    workspace: Workspace,
+  ) {
+    const { directory } = this.sandbox;
+    await directory.add([...stagedFilesOf(contents), ...others]);
+    const { put, removed } = difference(this.#entries ?? emptyTree.entries, workspace.entries);
+    const remove = [...removed, ...(this.#stray ? [this.#stray] : [])];
+    const names = [...put.map(({ name }) => name), ...remove];
+    if (names.length > 0) await workspace.writeOut(names, `${directory.path}/${TREE}`);
+    // A cold sandbox shows its inputs already.
+    const files = filesOf(this.isWarm ? contents : { ...contents, inputs: [] });
+    return {
+      put: async (): Promise<void> => {
+        await this.sandbox.put({ ...files, ...(names.length > 0 && { refresh: { remove, tree: TREE } }) });
+        for (const { name } of contents.inputs) this.inputs.add(name);
+        [this.#entries, this.#stray] = [workspace.entries, undefined];
+      },
+    };
+  }
+
+  /** Says what a run has left in the workspace. With null, the next run gets a new sandbox. */
+  nowHolds(entries: Entries | null, stray: string | undefined): void {
+    [this.#entries, this.#stray] = [entries, stray];
+  }
+
+  setTask(task: Task): Promise<void> {
+    return this.sandbox.directory.add([{ name: TASK, bytes: Buffer.from(JSON.stringify(task)) }]);
+  }
+
+  /** Starts the interpreter, or has it save. What it prints meanwhile goes nowhere. */
+  async keepHouse(task: Task, signal: AbortSignal, onSaved?: (bytes: Uint8Array) => void) {
+    const { executable, args } = this.profile;
+    const layout = this.#layout();
+    const own = { FUMEHOOD_INPUTS: `${layout.program}/inputs`, FUMEHOOD_TASK: `${layout.program}/${TASK}` };
+    const cpu_ms = HOUSEKEEPING_MS * Math.min(2, availableParallelism());
+    // Pickling takes memory of its own, which variables that just fit do not leave.
+    const memory_mb = this.limits.memory_mb * (task.kind === "save" ? 2 : 1);
+    // The interpreter keeps this as its rlimit. A cgroup then holds each run to its own.
+    const { processes } = this.#runner.isolation.memory === "cgroup" ? this.profile.ceilings : this.limits;
+    if (task.kind === "start") this.#fixed.processes = processes;
+    const step: Omit<Step, "stream"> = {
+      role: task.kind === "start" ? "interpreter" : "cell",
+      argv: [executable, ...args, `${layout.kit}/python/live.py`],
+      script: args.length === 0 ? ["live"] : [],
+      env: { ...baseEnv(this.profile, layout), ...own },
+      cwd: layout.workspace,
+      noteBytes: 2 * VARIABLES_NOTE_BYTES + (task.kind === "save" ? Math.ceil(1.05 * task.bytes) : 0),
+      limits: toStepLimits({ ...this.limits, timeout_ms: HOUSEKEEPING_MS, cpu_ms, memory_mb, processes }),
+      last: false,
+    };
+    const notes = new Notes({ onSaved });
+    await this.setTask(task);
+    const onOutput = (stream: string, bytes: Uint8Array) => stream === "notes" && notes.take(bytes);
+    const outcome: Outcome = await this.sandbox.step(step, { signal, onOutput });
+    return { ...outcome, notes };
+  }
+
+  #layout() {
+    const { platform, kit } = this.#runner.host;
+    return platform.layoutOf(this.sandbox.directory.path, kit);
+  }
+}

@@ -1,0 +1,144 @@
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import type { Step } from "../../../supervisor/protocol.js";
+import type { RunResult } from "../../contract/result.js";
+import type { Variables } from "../../contract/variables.js";
+import type { LiveRecord } from "../../sessions/live-records.js";
+import { collect } from "../collect.js";
+import type { Core } from "../core.js";
+import { Notes, VARIABLES_NOTE_BYTES } from "../notes.js";
+import { toResult } from "../result.js";
+import { type Supervised, stepOf, supervise } from "../supervise.js";
+import { borrow, isCell, type LiveRun, STDIN } from "./borrow.js";
+import type { Lease } from "./lease.js";
+import { explainVariables } from "./message.js";
+import { lostAll, savedPathOf } from "./save.js";
+
+const SAVED = ".saved";
+const foundBy = { new: "new", memory: "kept", saved: "kept", lost: "lost" } as const;
+const nothing = { artifacts: [], skipped_artifacts: [] };
+
+/** The part of a run's life that is in a live session's sandbox. `otherCpuMs` went on saving and loading. */
+export async function runLive(core: Core, run: LiveRun): Promise<{ result: RunResult; otherCpuMs: number }> {
+  const { leases, store, runner } = core;
+  const { session, plan, contents, workspace } = run;
+  using _ = await leases.hold(session);
+  await leases.makeRoom();
+  try {
+    const lease = await borrow(core, run);
+    const started = await startInterpreter(core, run, lease);
+    const found = store.live.get(session);
+    const outcome = started.failure ?? (await supervise(core, lease.sandbox, plan, await stepFor(run, lease)));
+    const files = started.failure ? nothing : await collect(lease.sandbox, outcome, contents, plan.limits, workspace);
+    const ended = { ...outcome, ...files };
+    const after = await finish(core, run, lease, ended, started.failure !== undefined);
+    const lost = [...new Set([...found.lost, ...(after === "lost" ? found.variables.map(({ name }) => name) : [])])];
+    const variables: Variables = {
+      before: started.reloaded ? "reloaded" : foundBy[found.state],
+      after,
+      lost: lost.sort(),
+    };
+    const result = toResult(runner, plan, ended);
+    const message = [result.message, ...explainVariables(variables, found.cause, outcome)].filter(Boolean).join(" ");
+    return { result: { ...result, variables, message: message || null }, otherCpuMs: found.owedCpuMs + started.cpuMs };
+  } finally {
+    await leases.get(session)?.sandbox.directory.removeAllBut("inputs");
+  }
+}
+
+/** What a run that never got a slot says. */
+export function untouchedVariables({ store }: Core, session: string): Variables {
+  const { state, lost } = store.live.get(session);
+  return { before: foundBy[state], after: "restored", lost };
+}
+
+/** Starts one if the run needs it or there are variables to load. With a failure, the run cannot go on. */
+async function startInterpreter(core: Core, run: LiveRun, lease: Lease): Promise<Started> {
+  const { session, plan } = run;
+  const { live } = core.store;
+  const { state, profile } = live.get(session);
+  const path = savedPathOf(core, session);
+  const isSaved = state === "saved" && profile !== null && (isCell(plan) || profile === lease.profile.name);
+  if (lease.hasInterpreter || !(isCell(plan) || isSaved))
+    return { reloaded: state === "saved" && profile === null, cpuMs: 0 };
+
+  const canLoad = isSaved && existsSync(path);
+  if (canLoad) await lease.sandbox.directory.add([{ name: SAVED, copyOf: path, mode: 0o444 }]);
+  const saved = canLoad ? `${lease.programFolder}/${SAVED}` : null;
+  const outcome = await lease.keepHouse({ kind: "start", saved }, plan.active.signal);
+  const cpuMs = outcome.cpuMs ?? 0;
+  lease.hasInterpreter = outcome.status === "ok" && outcome.left?.variables === "kept";
+  // With more memory, or on another try, the same file may load.
+  const mayLoadLater = ["cancelled", "memory_limit", "sandbox_error"].includes(outcome.status);
+  if (!lease.hasInterpreter && (mayLoadLater || !canLoad))
+    return { reloaded: false, cpuMs, failure: { ...outcome, notes: new Notes() } };
+
+  const { variables, lost } = outcome.notes;
+  const isLoaded = lease.hasInterpreter && canLoad;
+  const change = (record: LiveRecord): Partial<LiveRecord> => {
+    if (isLoaded) return { state: "memory", variables: variables ?? [], lost: [...record.lost, ...(lost ?? [])] };
+    const why = canLoad ? `loading them ended with the status ${outcome.status}` : "their file is gone";
+    return isSaved ? { ...lostAll(record, why), lease: lease.id } : {};
+  };
+  await live.update(session, (record) => ({ ...change(record), profile: lease.profile.name }));
+  await rm(path, { force: true });
+  if (lease.hasInterpreter) return { reloaded: isLoaded || (state === "saved" && !isSaved), cpuMs };
+  const second = await startInterpreter(core, run, lease);
+  return { ...second, cpuMs: cpuMs + second.cpuMs };
+}
+
+interface Started {
+  reloaded: boolean;
+  cpuMs: number;
+  failure?: Supervised;
+}
+
+async function stepFor({ plan, contents: { program } }: LiveRun, lease: Lease): Promise<Omit<Step, "stream">> {
+  const { code = "", args, env, cwd, stdin, displays = false } = plan.request;
+  const stdinPath = stdin?.length ? `${lease.programFolder}/${STDIN}` : "/dev/null";
+  const step = { ...stepOf(plan, program), script: [], stdinPath, last: false };
+  if (!isCell(plan)) return { ...step, role: "command" };
+  const { FUMEHOOD_FUNCTIONS, PWD = "" } = program.env;
+  await lease.setTask({
+    kind: "run",
+    ...{ code, args, displays, stdin: stdinPath },
+    path: program.path,
+    env: { ...(cwd && { PWD }), ...env, ...(FUMEHOOD_FUNCTIONS && { FUMEHOOD_FUNCTIONS }) },
+    cwd: cwd ? program.cwd : null,
+  });
+  return { ...step, role: "cell", argv: [], env: {}, noteBytes: step.noteBytes + VARIABLES_NOTE_BYTES };
+}
+
+/** Brings the lease and the session's record up to date, and says what became of the variables. */
+async function finish(core: Core, run: LiveRun, lease: Lease, outcome: Supervised, failedToStart: boolean) {
+  const { session, plan, contents, workspace } = run;
+  const { live } = core.store;
+  const { status, left, notes } = outcome;
+  const isBroken = status === "sandbox_error";
+  const isLost = lease.hasInterpreter && (isBroken || left?.variables === "lost");
+  const endedByItself = ["ok", "error"].includes(status) || (status === "disk_limit" && !outcome.exit?.signal);
+  const isKept = lease.hasInterpreter ? left?.variables === "kept" : !failedToStart;
+  const after: Variables["after"] = isLost ? "lost" : isKept && endedByItself ? "kept" : "restored";
+  const ran = left !== undefined && !failedToStart && !isBroken;
+
+  if (ran) lease.undoable = { run: plan.id, variables: live.get(session).variables };
+  lease.hasInterpreter &&= !isLost;
+  lease.isWarm ||= outcome.warm;
+  lease.usedAt = performance.now();
+  lease.heldBytes = left ? left.memoryBytes + workspace.bytes : lease.heldBytes;
+  // A folder that is full would fail every later run.
+  const stray = outcome.untouched ? undefined : contents.program.copy?.name;
+  lease.nowHolds(status === "disk_limit" || (!ran && contents.copies.length > 0) ? null : workspace.kept(), stray);
+  if (isBroken || failedToStart) await core.leases.lose(session, "its sandbox failed");
+
+  await live.update(session, (record) => {
+    const told = { lost: [], cause: null, owedCpuMs: 0 };
+    if (isLost) return { ...told, state: "lost", variables: [], runs: [], profile: null };
+    if (!ran) return told;
+    // They stay on disk while the session runs something that their profile cannot.
+    const state = record.state === "saved" && record.profile !== null ? "saved" : "memory";
+    const variables = (after === "kept" && notes.variables) || record.variables;
+    return { ...told, state, variables, runs: [plan.id, ...record.runs.slice(0, 1)] };
+  });
+  return after;
+}

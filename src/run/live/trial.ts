@@ -1,0 +1,20 @@
+import { resolveRequest } from "../resolve.js";
+import type { Runner } from "../runner.js";
+import { problemOf } from "../trial.js";
+import { Lease } from "./lease.js";
+
+/** Starts an interpreter and freezes it. Gives the reason why that fails, or null. */
+export async function tryFreezing(runner: Runner): Promise<string | null> {
+  const { profile, limits } = resolveRequest({ language: "python", limits: {} }, runner.profiles);
+  // The data libraries would only make it slow.
+  const bare = { ...profile, traits: { ...profile.traits, stack: null } };
+  const lease = await Lease.open(runner, bare, limits, 0, []);
+  try {
+    const outcome = await lease.keepHouse({ kind: "start", saved: null }, new AbortController().signal);
+    if (outcome.status !== "ok") return problemOf(outcome);
+    // Init kills what it cannot freeze.
+    return outcome.left?.variables === "kept" ? null : "it refuses ptrace, with which a sandbox is frozen between runs";
+  } finally {
+    await lease.sandbox.close();
+  }
+}

@@ -1,0 +1,139 @@
+"""Holds every process of a Linux sandbox still, as a debugger does.
+
+A process cannot undo that, as it could SIGSTOP with a timer that sends SIGCONT. Its parent is not told, it needs no
+cgroup, and SIGKILL still works. Steps are denied ptrace.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import os
+import select
+import time
+
+from . import libc
+
+_DETACH, _SEIZE, _INTERRUPT = 17, 0x4206, 0x4207
+_WAIT_FOR_ANY = 0x40000000
+# Stopped by its tracer, a zombie, and dead.
+_STILL = (b"t", b"Z", b"X")
+# The column of /proc/<pid>/stat that counts them, from the state.
+_THREADS = 17
+# A parent inside vfork cannot stop while its child is held, so after this long all are let go for a moment.
+_TRIES, _TRY_SECONDS, _PAUSE_SECONDS, _LAST_TRY_SECONDS = 5, 0.05, 0.002, 1.0
+
+
+class Freezer:
+    def __init__(self, signals: int) -> None:
+        self._signals = signals
+        # The process of each thread that is to be held, and the signal that each stopped thread was about to get.
+        self._held: dict[int, int] = {}
+        self._stopped: dict[int, int] = {}
+        # The wait status of each process that has ended. The caller empties it.
+        self.ended: dict[int, int] = {}
+
+    def freeze(self, may_pause: bool) -> None:
+        """Return when nothing runs. What cannot be held is killed."""
+        for _ in range(_TRIES if may_pause else 0):
+            if self._hold_all(_TRY_SECONDS):
+                return
+            self.thaw()
+            time.sleep(_PAUSE_SECONDS)
+        if self._hold_all(_LAST_TRY_SECONDS):
+            return
+        for pid in list_processes():
+            if any(state not in _STILL for state in states_of(pid).values()):
+                kill(pid)
+        while not self._hold_all(_LAST_TRY_SECONDS):
+            kill(-1)
+
+    def hold(self, pid: int, thread: int) -> None:
+        """From now on the thread runs none of its own code, though it may still be in a system call."""
+        self._held[thread] = pid
+        libc.ptrace(_SEIZE, thread)
+        if not libc.ptrace(_INTERRUPT, thread) and _read_stat(pid, thread)[0] not in _STILL:
+            kill(pid)
+
+    def thaw(self, but: int = 0) -> None:
+        self._held = {thread: pid for thread, pid in self._held.items() if pid == but}
+        self.reap()
+
+    def reap(self) -> None:
+        try:
+            while (change := os.waitpid(-1, os.WNOHANG | _WAIT_FOR_ANY))[0]:
+                thread, status = change
+                if os.WIFSTOPPED(status):
+                    self._stopped[thread] = 0 if status >> 16 else os.WSTOPSIG(status)
+                else:
+                    self.ended[thread] = status
+                    self._held.pop(thread, None)
+                    self._stopped.pop(thread, None)
+        except ChildProcessError:
+            pass
+        # Only a thread that has stopped can be let go.
+        for thread in self._stopped.keys() - self._held.keys():
+            libc.ptrace(_DETACH, thread, self._stopped.pop(thread))
+
+    def _hold_all(self, seconds: float) -> bool:
+        """A look at /proc can miss a process that starts meanwhile. Two looks with no new pid between them cannot."""
+        give_up_at = time.monotonic() + seconds
+        while True:
+            newest = _newest_pid()
+            is_still = self._look() and self._look() and newest == _newest_pid()
+            if not is_still and select.select([self._signals], [], [], 0.001)[0]:
+                os.read(self._signals, 4096)
+            self.reap()
+            if is_still or time.monotonic() > give_up_at:
+                return is_still
+
+    def _look(self) -> bool:
+        is_still = True
+        for pid in list_processes():
+            states = states_of(pid)
+            # The list of threads can skip one when another exits.
+            is_still &= 0 < len(states) == int(_read_stat(pid, pid)[_THREADS])
+            for thread, state in states.items():
+                if state == b"t":
+                    self._held[thread] = pid
+                elif state not in _STILL:
+                    is_still = False
+                    self.hold(pid, thread)
+        return is_still
+
+
+def list_processes() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()} - {1}
+
+
+def states_of(pid: int) -> dict[int, bytes]:
+    """The state of each of its threads."""
+    try:
+        return {thread: _read_stat(pid, thread)[0] for thread in map(int, os.listdir(f"/proc/{pid}/task"))}
+    except (FileNotFoundError, ProcessLookupError):
+        return {}
+
+
+def kill(pid: int) -> None:
+    try:
+        os.kill(pid, _signal.SIGKILL)
+    except ProcessLookupError:
+        pass
+
+
+def _read_stat(pid: int, thread: int) -> list[bytes]:
+    """The fields from the state on. The name before them is the program's to choose."""
+    try:
+        fd = os.open(f"/proc/{pid}/task/{thread}/stat", os.O_RDONLY)
+        try:
+            return os.read(fd, 1024).rpartition(b")")[2].split()
+        finally:
+            os.close(fd)
+    except (FileNotFoundError, ProcessLookupError):
+        return [b"X", *[b"0"] * _THREADS]
+
+
+def _newest_pid() -> bytes:
+    fd = os.open("/proc/loadavg", os.O_RDONLY)
+    newest = os.read(fd, 256).split()[-1]
+    os.close(fd)
+    return newest

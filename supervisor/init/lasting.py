@@ -1,0 +1,206 @@
+"""The steps of a sandbox whose processes outlast them. Between steps, all are frozen.
+
+One process is the interpreter that holds a session's variables. Before each step it is asked for a checkpoint: a fork
+of itself, which stays frozen, and from which a new interpreter is forked if the step is undone
+(profiles/python/site/_fumehood/live/checkpoint.py). Both are the program's to corrupt. What they say decides only
+which of the program's own processes are kept, and the exit code that it could have chosen anyway.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .channel import IN, Channel, Fields, read_exactly, write_all
+from .freezer import Freezer, kill, list_processes, states_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .step import Step
+    from .system import System
+    from .watch import Watch
+
+# The order to fork, which is answered with a pid in four bytes. A step's number is the order to run, and is answered
+# with that number and an exit code in one byte. So a program that writes to every descriptor does not end its step.
+_FORK = b"f"
+_FIRST_NUMBER = b"0" * 20
+_KILLED = 9
+# An interpreter that takes longer than this to fork, over all steps, is given up.
+_FORK_SECONDS = 10.0
+# A server that a step has started gets this long to begin waiting, so that it answers in the next.
+_SETTLE_SECONDS = 1.0
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Lasting:
+    def __init__(self, channel: Channel, system: System, watch: Watch) -> None:
+        self._channel, self._system, self._watch = channel, system, watch
+        self._freezer = Freezer(watch.signals)
+        self._interpreter = self._checkpoint = self._old_checkpoint = 0
+        self._pipes: Step | None = None
+        # How long the order to fork has gone unanswered. None if there is no such order.
+        self._waited: float | None = None
+        # The processes that the last step found, and its role. No role means that it was stopped before it began.
+        self._earlier: set[int] = set()
+        self._role, self._number = "", _FIRST_NUMBER
+
+    def run(self, order: Fields, job_size: int, waiting: Step) -> None:
+        """A `command` or an `interpreter` is the waiting process. A `cell` is run by the interpreter."""
+        role, timeout_ms = order["role"][0], int(order["timeout_ms"][0])
+        job = read_exactly(IN, job_size)
+        self._watch.start(timeout_ms)
+        settled_by = time.monotonic() + timeout_ms / 2000
+        self._earlier, self._role = list_processes() - ({waiting.pid} if role != "cell" else set()), ""
+        self._freezer.ended.clear()
+        status = None
+        try:
+            self._take_checkpoint()
+            self._role = role
+            status = self._run_cell() if role == "cell" else self._run_process(waiting, order, job)
+            self._settle(min(settled_by, time.monotonic() + _SETTLE_SECONDS))
+        except _Stopped:
+            if role != "cell" and not self._role:
+                self._discard(waiting)
+        self._freezer.freeze(may_pause=status is not None)
+        self._forget_the_dead()
+        self._watch.finish(self._describe() + (b"" if status is None else b"status=%d\0" % status))
+
+    def undo(self, order: Fields) -> None:
+        """Kill what the last step started, and the interpreter if the step ran in it or the order says so."""
+        if self._role:
+            victims = list_processes() - (set() if "everything" in order else self._earlier)
+            if self._role != "command" or "interpreter" in order:
+                victims.add(self._interpreter)
+            for pid in victims - {0, self._checkpoint}:
+                kill(pid)
+            self._freezer.freeze(may_pause=False)
+            self._forget_the_dead()
+        self._channel.send(b"type=done\0" + self._describe())
+
+    def _take_checkpoint(self) -> None:
+        """Thaw the sandbox. Return with an interpreter and a frozen copy of it, as far as they can be had."""
+        self._watch.extra = b""
+        if self._waited is None and (self._interpreter or self._checkpoint):
+            if self._interpreter and self._checkpoint:
+                kill(self._checkpoint)
+                self._old_checkpoint, self._checkpoint = self._checkpoint, 0
+            self._read_reply()
+            self._order(_FORK)
+            self._waited = 0.0
+        self._freezer.thaw()
+        if self._waited is not None:
+            pid = self._await_fork()
+            self._waited = None
+            if self._interpreter:
+                self._checkpoint = pid
+            else:
+                self._interpreter = pid
+            self._earlier |= {pid}
+        if self._checkpoint:
+            self._freezer.hold(self._checkpoint, self._checkpoint)
+        self._forget_the_dead()
+
+    def _await_fork(self) -> int:
+        """Return the new process, or 0."""
+        assert self._waited is not None
+        asked_at = time.monotonic() - self._waited
+        while (self._interpreter or self._checkpoint) and self._waited < _FORK_SECONDS:
+            if reply := self._read_reply():
+                pid = int.from_bytes(reply[:4], "little")
+                return pid if pid in list_processes() - {self._interpreter, self._checkpoint} else 0
+            self._wait(for_reply=reply is None)
+            self._waited = time.monotonic() - asked_at
+        for pid in {self._interpreter, self._checkpoint} - {0}:
+            kill(pid)
+        self._interpreter = self._checkpoint = 0
+        return 0
+
+    def _run_cell(self) -> int:
+        self._number = b"%020d" % time.monotonic_ns()
+        if self._interpreter:
+            self._order(self._number)
+        return self._await_cell()
+
+    def _await_cell(self) -> int:
+        pid = self._interpreter
+        while self._interpreter:
+            reply = self._read_reply()
+            if reply and (code := reply.partition(self._number)[2]):
+                return code[0] << 8
+            self._wait(for_reply=reply is None)
+        return self._freezer.ended.get(pid, _KILLED)
+
+    def _run_process(self, step: Step, order: Fields, job: bytes) -> int:
+        self._system.release(step.pid, step.stdin, order)
+        try:
+            write_all(step.gate, job)
+        except BrokenPipeError:
+            pass
+        os.close(step.stdin)
+        self._watch.add_streams(step.streams, tuple(self._pipes.streams) if self._pipes else ())
+        if self._role == "interpreter":
+            if self._pipes:
+                _close_pipes(self._pipes)
+            self._pipes, self._interpreter, self._number = step, step.pid, _FIRST_NUMBER
+            os.set_blocking(step.gate, False)
+            os.set_blocking(step.replies, False)
+            return self._await_cell()
+        _close_pipes(step)
+        while step.pid not in self._freezer.ended:
+            self._wait()
+        return self._freezer.ended[step.pid]
+
+    def _discard(self, step: Step) -> None:
+        kill(step.pid)
+        for fd in (step.stdin, step.gate, step.replies, *step.streams):
+            os.close(fd)
+
+    def _settle(self, until: float) -> None:
+        while time.monotonic() < until:
+            started = list_processes() - self._earlier - {self._interpreter}
+            if not any(state in b"RD" for pid in started for state in states_of(pid).values()):
+                return
+            self._wait()
+
+    def _order(self, order: bytes) -> None:
+        assert self._pipes
+        try:
+            os.write(self._pipes.gate, order)
+        except (BrokenPipeError, BlockingIOError):
+            pass
+
+    def _read_reply(self) -> bytes | None:
+        """Empty if the pipe has been closed, and None if there is nothing to read yet."""
+        assert self._pipes
+        try:
+            return os.read(self._pipes.replies, 65_536)
+        except BlockingIOError:
+            return None
+
+    def _wait(self, for_reply: bool = False) -> None:
+        ready = self._watch.wait(*([self._pipes.replies] if self._pipes and for_reply else []))
+        if IN in ready:
+            raise _Stopped
+        if self._watch.signals in ready:
+            self._freezer.reap()
+            self._forget_the_dead()
+
+    def _forget_the_dead(self) -> None:
+        ended = self._freezer.ended
+        self._interpreter, self._checkpoint, self._old_checkpoint = (
+            0 if pid in ended else pid for pid in (self._interpreter, self._checkpoint, self._old_checkpoint)
+        )
+        # Until then the supervisor cannot tell whose memory is whose.
+        if self._waited is None and not self._old_checkpoint:
+            self._watch.extra = b"checkpoint=%d\0" % self._checkpoint
+
+    def _describe(self) -> bytes:
+        return b"variables=%s\0" % (b"kept" if self._interpreter else b"restored" if self._checkpoint else b"lost")
+
+
+def _close_pipes(step: Step) -> None:
+    os.close(step.gate)
+    os.close(step.replies)

@@ -1,0 +1,122 @@
+"""What init does while a step runs: it passes on output, sends samples, and keeps a deadline of its own."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
+import os
+import select
+import time
+
+from .channel import IN, Channel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .system import System
+    from .workspace import Workspace
+
+_SAMPLE_SECONDS = 0.02
+# After a short read, output is left to gather for this long. Otherwise each line of a program would wake init.
+_GATHER_SECONDS, _SHORT_READ_BYTES = 0.002, 16_384
+# Many programs have ended by then, and init wakes only once for them.
+_FIRST_GATHER_SECONDS = 0.01
+# The supervisor's deadline comes first. This one fires if the supervisor and the service are both frozen.
+_BACKSTOP_SECONDS = 0.5
+# Processes that outlive their step keep its pipes open. Init's descriptors must stay below a step's (program.py).
+_MAX_STREAMS = 120
+
+
+class Watch:
+    def __init__(self, channel: Channel, system: System, workspace: Workspace) -> None:
+        self._channel, self._system, self._workspace = channel, system, workspace
+        self._streams: dict[int, bytes] = {}
+        self._sample, self._sample_at, self._gather = b"", 0.0, 0.0
+        # Readable when a child may have ended.
+        self.signals = -1
+        # Fields that go with each sample.
+        self.extra = b""
+
+    def listen_for_signals(self) -> None:
+        self.signals, writer = os.pipe()
+        os.set_blocking(writer, False)
+        _signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        # PID 1 gets only the signals that it handles. A step may send it those, so no handler trusts its signal.
+        _signal.signal(_signal.SIGCHLD, lambda *_: None)
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+
+    def add_streams(self, streams: dict[int, bytes], spared: tuple[int, ...] = ()) -> None:
+        """Each is a pipe, with the fields of the frames that carry it."""
+        self._streams.update(streams)
+        if (excess := len(self._streams) - _MAX_STREAMS) > 0:
+            for fd in [fd for fd in self._streams if fd not in spared][:excess]:
+                self._close(fd)
+
+    def close_streams(self) -> None:
+        for fd in list(self._streams):
+            self._close(fd)
+
+    def start(self, timeout_ms: int) -> None:
+        now = time.monotonic()
+        self._sample, self._sample_at, self._gather = b"", now + _SAMPLE_SECONDS, _FIRST_GATHER_SECONDS
+        seconds = timeout_ms / 1000 + _BACKSTOP_SECONDS
+
+        def kill_if_late(*_: object) -> None:
+            if time.monotonic() >= now + seconds:
+                self._system.kill_all()
+
+        # A signal, because init may then be waiting to write to the frozen supervisor.
+        _signal.signal(_signal.SIGALRM, kill_if_late)
+        _signal.setitimer(_signal.ITIMER_REAL, seconds, _BACKSTOP_SECONDS)
+
+    def wait(self, *others: int) -> list[int]:
+        """Return within a sample's time, with the descriptors that were readable. IN means the order to stop."""
+        controls = [IN, self.signals, *others, *self._system.questions]
+        watched = controls if self._gather else [*controls, *self._streams]
+        ready = select.select(watched, [], [], self._gather or _SAMPLE_SECONDS)[0]
+        if self.signals in ready:
+            os.read(self.signals, 4096)
+        if IN in ready and self._channel.receive()[0]["type"] != ["stop"]:
+            raise ValueError("init got an order during a step")
+        for question in self._system.questions:
+            if question in ready:
+                self._system.answer(question, self._workspace)
+        self._gather = _GATHER_SECONDS if 0 < self._relay() < _SHORT_READ_BYTES else 0
+        if time.monotonic() >= self._sample_at:
+            if (sample := self._measure()) != self._sample:
+                self._channel.send(b"type=sample\0" + sample)
+            self._sample, self._sample_at = sample, time.monotonic() + _SAMPLE_SECONDS
+        return ready
+
+    def finish(self, fields: bytes) -> None:
+        """Call when no process runs any more."""
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+        # First, so that the supervisor takes the output in while the folders are measured.
+        while self._relay():
+            pass
+        self._channel.send(self._describe_ending() + fields)
+
+    def rehearse(self) -> None:
+        """Run those parts of a step that change nothing. See `Init.rehearse`."""
+        self.start(3_600_000)
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+        self._describe_ending()
+
+    def _describe_ending(self) -> bytes:
+        return b"type=ended\0untouched=%d\0%s" % (self._workspace.is_untouched(), self._measure())
+
+    def _measure(self) -> bytes:
+        return self._workspace.measure() + self._system.list_processes() + self.extra
+
+    def _relay(self) -> int:
+        """Pass on what the programs have written, and return its size."""
+        size = 0
+        for fd in select.select(list(self._streams), [], [], 0)[0]:
+            if count := os.readv(fd, [self._channel.buffer]):
+                self._channel.send(self._streams[fd], self._channel.buffer[:count])
+                size += count
+            else:
+                self._close(fd)
+        return size
+
+    def _close(self, fd: int) -> None:
+        del self._streams[fd]
+        os.close(fd)
