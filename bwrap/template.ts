@@ -68,7 +68,9 @@ export class Template {
   }
 
   async start({ directory, diskBytes, base, lasting, files }: SandboxSpec): Promise<Started> {
-    const { init } = await this.#pools[base?.overlay ? "overlay" : "plain"].take();
+    // A spare has copied pages ahead, which a sandbox that lasts would keep. It would also make the pool look busy.
+    const pool = this.#pools[base?.overlay ? "overlay" : "plain"];
+    const init = lasting ? await this.#clone(BUSY) : (await pool.take()).init;
     const [ownDirectory, ownBase] = [`${RUNS}/${basename(directory)}`, base && `${CHECKOUTS}/${basename(base.path)}`];
     const copiedBytes = base && !base.overlay ? base.bytes : (lasting?.sessionBytes ?? 0);
     const isUsualSize = diskBytes === this.#runtime.limits.diskBytes && copiedBytes === 0;

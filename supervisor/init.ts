@@ -27,8 +27,7 @@ export class Init {
   alive = true;
   meter!: Meter;
   onDeath: () => void = () => {};
-  /** Called when it is disposed of, or has become a lasting sandbox. */
-  onLeavingPool: () => void = () => {};
+  onDisposed: () => void = () => {};
   readonly #process: InitProcess;
   readonly #questions: Question[] = [];
   /** Why it ended, once every process is dead. */
@@ -87,11 +86,6 @@ export class Init {
     this.onDeath();
   }
 
-  leavePool(): void {
-    this.onLeavingPool();
-    this.onLeavingPool = () => {};
-  }
-
   /** Reads nothing from init until then. */
   pauseUntil(done: Promise<unknown>): void {
     this.#process.output.pause();
@@ -104,11 +98,10 @@ export class Init {
   }
 
   async #letGo(): Promise<void> {
-    this.onDeath = () => {};
     this.kill();
     this.#process.input.destroy();
     this.#process.output.destroy();
-    this.leavePool();
+    this.onDisposed();
     await this.meter?.dispose();
   }
 

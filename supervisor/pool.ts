@@ -29,7 +29,7 @@ export class Pool<T extends { init: Init }> {
       this.fill();
     });
     this.#inUse += 1;
-    spare.init.onLeavingPool = () => {
+    spare.init.onDisposed = () => {
       this.#inUse -= 1;
       this.fill();
     };

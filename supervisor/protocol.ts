@@ -12,6 +12,8 @@ export interface SandboxCalls {
   step(step: Step): Outcome;
   /** In a lasting sandbox: ends what the last step started, and takes the variables back to before it. */
   undo(): Variables;
+  /** Answered, out of turn, when the sandbox has died. */
+  death(): void;
   /** Init's list of the workspace (init/changes.py): hostile. */
   changes(): Uint8Array;
   /** Parts of listed files, joined. At most `PART_BYTES` in all. */

@@ -22,6 +22,7 @@ export class Sandbox {
   #previous: Promise<unknown>;
   /** Whether a process waits for the next step, and whether that has been fed. */
   #next: "none" | "waiting" | "fed" = "waiting";
+  #heldBytes = 0;
   #removal: NodeJS.Timeout | undefined;
 
   constructor(spec: SandboxSpec, backend: Backend) {
@@ -29,7 +30,6 @@ export class Sandbox {
     this.#started = this.#previous = backend.start(spec);
     this.#inTurn(async (started) => {
       const base = started.base === null ? [] : [started.base];
-      if (spec.lasting) started.init.leavePool();
       const fields = {
         type: ["open"],
         base,
@@ -42,12 +42,15 @@ export class Sandbox {
     });
   }
 
+  /** Resolves when init has died, or could not start. */
+  async death(): Promise<void> {
+    const started = await this.#started.catch(() => null);
+    if (started?.init.alive) await new Promise<void>((resolve) => (started.init.onDeath = resolve));
+  }
+
   put(files: Files): Promise<void> {
     return this.#inTurn(async (started) => {
-      const fields = filesFields(files, started.mountsFor(files.inputs));
-      // An empty put only asks whether the sandbox still lives.
-      if (!started.init.alive || Object.values(fields).some((values) => values.length > 0))
-        await order(started, { type: ["put"], ...fields });
+      await order(started, { type: ["put"], ...filesFields(files, started.mountsFor(files.inputs)) });
     });
   }
 
@@ -68,7 +71,8 @@ export class Sandbox {
       if (needsProcess) await this.#forkIfNeeded(started);
       const hasStdin = this.#next === "fed";
       released = true;
-      const outcome = await run.run(started.init, hasStdin);
+      const outcome = await run.run(started.init, hasStdin, this.#heldBytes);
+      this.#heldBytes = outcome.left?.memoryBytes ?? this.#heldBytes;
       if (run.wasReleased && needsProcess) this.#next = "none";
       // The process that still waits would give this step's input to another.
       else if (hasStdin) started.init.kill();

@@ -46,6 +46,8 @@ export function serve(createBackend: (config: Config, warn: (message: string) =>
         return sandbox.step(command.argument, (stream, bytes, onSent) =>
           send({ type: "output", request: command.request ?? 0, stream, bytes }, onSent),
         );
+      case "death":
+        return sandbox.death();
       case "undo":
         return sandbox.undo();
       case "changes":

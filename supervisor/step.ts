@@ -54,19 +54,25 @@ export class StepRun {
   }
 
   /** Resolves when every process of the step is dead or frozen. The sandbox is set up already, so that takes none of its time. */
-  async run(init: Init, hasStdin: boolean): Promise<Outcome> {
+  async run(init: Init, hasStdin: boolean, heldBytes = 0): Promise<Outcome> {
     const { limits, role } = this.#step;
     if (this.#cause) return this.unstarted(null);
     const fits = init.meter.begin(limits, role !== undefined);
     const startedAt = performance.now();
-    const ending = fits ? await this.#release(init, hasStdin).catch((error: Error) => error) : undefined;
+    const ending = fits
+      ? await this.#release(init, hasStdin, heldBytes <= limits.memoryBytes).catch((error: Error) => error)
+      : undefined;
     const wallMs = performance.now() - startedAt;
     const frame = ending instanceof Error ? undefined : ending;
     const exit = frame?.fields.has("status") ? decodeWaitStatus(Number(textOf(frame, "status"))) : null;
 
     // A limit passed since the last sample counts too, or a status would depend on the sampling.
     this.#sample = { ...(frame ? sampleOf(frame) : this.#sample), ended: true };
-    const usage = await this.#measure(init);
+    let usage = await this.#measure(init);
+    if (role && frame && this.#sample.checkpoint === null && (usage.heldBytes ?? 0) > limits.memoryBytes) {
+      this.#sample.checkpoint = sampleOf(await init.ask({ type: ["measure"] }, "done")).checkpoint;
+      usage = await this.#measure(init);
+    }
     // Init's own deadline fires when this process is late.
     if (wallMs >= limits.timeoutMs && (!exit || exit.signal === "SIGKILL")) this.stop("timeout");
     const left = role &&
@@ -91,7 +97,7 @@ export class StepRun {
     return undo(init, { everything: ["memory_limit", "output_limit"].includes(this.#cause) ? [1] : [] });
   }
 
-  async #release(init: Init, hasStdin: boolean): Promise<Frame> {
+  async #release(init: Init, hasStdin: boolean, isRoomy: boolean): Promise<Frame> {
     const { argv, script, noteBytes, env, cwd, stdinPath = "/dev/null", role, limits, last } = this.#step;
     this.wasReleased = true;
     const bounds = {
@@ -112,7 +118,13 @@ export class StepRun {
       interpreter: role === "interpreter" ? [1] : [],
       ...bounds,
     });
-    const order = { type: ["step"], last: last ? [1] : [], role: role ? [role] : [], ...bounds };
+    const order = {
+      type: ["step"],
+      last: last ? [1] : [],
+      role: role ? [role] : [],
+      roomy: role && isRoomy ? [1] : [],
+      ...bounds,
+    };
     const ended = init.ask(order, "ended", job, (frame) => this.#hear(init, frame));
     this.#running = init;
     this.#timers.push(

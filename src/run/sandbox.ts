@@ -32,6 +32,8 @@ export class Sandbox implements AsyncDisposable {
   readonly directory: SandboxDirectory;
   /** Where `read` starts in a file whose first bytes are not the user's. */
   readonly starts = new Map<string, number>();
+  /** Kept up to date only for a lasting sandbox. */
+  isAlive = true;
   readonly #supervisor: Supervisor;
   readonly #id: string;
 
@@ -41,6 +43,10 @@ export class Sandbox implements AsyncDisposable {
     this.#supervisor = supervisor;
     this.#id = directory.path;
     supervisor.tell({ type: "open", sandbox: this.#id, argument: { ...spec, directory: directory.path } });
+    const die = (): void => {
+      this.isAlive = false;
+    };
+    if (spec.lasting) this.#call("death", undefined).then(die, die);
   }
 
   put(files: Files): Promise<void> {

@@ -90,14 +90,14 @@ class Freezer:
         is_still = True
         for pid in list_processes():
             states = states_of(pid)
-            # The list of threads can skip one when another exits.
-            is_still &= 0 < len(states) == int(_read_stat(pid, pid)[_THREADS])
+            is_still &= bool(states)
             for thread, state in states.items():
                 if state == b"t":
                     self._held[thread] = pid
                 elif state not in _STILL:
                     is_still = False
-                    self.hold(pid, thread)
+                    if thread:
+                        self.hold(pid, thread)
         return is_still
 
 
@@ -106,11 +106,15 @@ def list_processes() -> set[int]:
 
 
 def states_of(pid: int) -> dict[int, bytes]:
-    """The state of each of its threads."""
+    """The state of each of its threads. One that was missed because another exited is given as running, with id 0."""
+    first = _read_stat(pid, pid)
+    if int(first[_THREADS]) == 1:
+        return {pid: first[0]}
     try:
-        return {thread: _read_stat(pid, thread)[0] for thread in map(int, os.listdir(f"/proc/{pid}/task"))}
+        states = {thread: _read_stat(pid, thread)[0] for thread in map(int, os.listdir(f"/proc/{pid}/task"))}
     except (FileNotFoundError, ProcessLookupError):
         return {}
+    return states if len(states) == int(_read_stat(pid, pid)[_THREADS]) else {**states, 0: b"R"}
 
 
 def kill(pid: int) -> None:

@@ -29,6 +29,7 @@ _KILLED = 9
 _FORK_SECONDS = 10.0
 # A server that a step has started gets this long to begin waiting, so that it answers in the next.
 _SETTLE_SECONDS = 1.0
+_OLD_CHECKPOINT_SECONDS = 0.02
 
 
 class _Stopped(Exception):
@@ -40,6 +41,7 @@ class Lasting:
         self._channel, self._system, self._watch = channel, system, watch
         self._freezer = Freezer(watch.signals)
         self._interpreter = self._checkpoint = self._old_checkpoint = 0
+        self._old_dies_at = 0.0
         self._pipes: Step | None = None
         # How long the order to fork has gone unanswered. None if there is no such order.
         self._waited: float | None = None
@@ -53,11 +55,13 @@ class Lasting:
         job = read_exactly(IN, job_size)
         self._watch.start(timeout_ms)
         settled_by = time.monotonic() + timeout_ms / 2000
-        self._earlier, self._role = list_processes() - ({waiting.pid} if role != "cell" else set()), ""
+        self._freezer.reap()
+        self._forget_the_dead()
         self._freezer.ended.clear()
+        self._earlier, self._role = list_processes() - ({waiting.pid} if role != "cell" else set()), ""
         status = None
         try:
-            self._take_checkpoint()
+            self._take_checkpoint(has_room="roomy" in order)
             self._role = role
             status = self._run_cell() if role == "cell" else self._run_process(waiting, order, job)
             self._settle(min(settled_by, time.monotonic() + _SETTLE_SECONDS))
@@ -67,6 +71,13 @@ class Lasting:
         self._freezer.freeze(may_pause=status is not None)
         self._forget_the_dead()
         self._watch.finish(self._describe() + (b"" if status is None else b"status=%d\0" % status))
+        self._kill_old_checkpoint()
+
+    def measure(self) -> None:
+        """Answer when the old checkpoint's memory is free."""
+        self._freezer.freeze(may_pause=False)
+        self._forget_the_dead()
+        self._channel.send(b"type=done\0" + self._watch.extra)
 
     def undo(self, order: Fields) -> None:
         """Kill what the last step started, and the interpreter if the step ran in it or the order says so."""
@@ -80,17 +91,20 @@ class Lasting:
             self._forget_the_dead()
         self._channel.send(b"type=done\0" + self._describe())
 
-    def _take_checkpoint(self) -> None:
+    def _take_checkpoint(self, has_room: bool) -> None:
         """Thaw the sandbox. Return with an interpreter and a frozen copy of it, as far as they can be had."""
         self._watch.extra = b""
         if self._waited is None and (self._interpreter or self._checkpoint):
             if self._interpreter and self._checkpoint:
-                kill(self._checkpoint)
                 self._old_checkpoint, self._checkpoint = self._checkpoint, 0
             self._read_reply()
             self._order(_FORK)
             self._waited = 0.0
-        self._freezer.thaw()
+        # Its death takes as long as a fork. Where there is memory for both, a short step does not wait for that.
+        self._old_dies_at = time.monotonic() + (_OLD_CHECKPOINT_SECONDS if has_room else 0)
+        while self._old_checkpoint and not has_room:
+            self._wait()
+        self._freezer.thaw(but=self._old_checkpoint)
         if self._waited is not None:
             pid = self._await_fork()
             self._waited = None
@@ -153,6 +167,10 @@ class Lasting:
             self._wait()
         return self._freezer.ended[step.pid]
 
+    def _kill_old_checkpoint(self) -> None:
+        if self._old_checkpoint:
+            kill(self._old_checkpoint)
+
     def _discard(self, step: Step) -> None:
         kill(step.pid)
         for fd in (step.stdin, step.gate, step.replies, *step.streams):
@@ -181,6 +199,8 @@ class Lasting:
             return None
 
     def _wait(self, for_reply: bool = False) -> None:
+        if time.monotonic() >= self._old_dies_at:
+            self._kill_old_checkpoint()
         ready = self._watch.wait(*([self._pipes.replies] if self._pipes and for_reply else []))
         if IN in ready:
             raise _Stopped

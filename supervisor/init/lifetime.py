@@ -86,6 +86,9 @@ class Init:
             elif kind == "step":
                 step.run(order, payload_size, watch)
                 continue
+            elif kind == "measure" and lasting:
+                lasting.measure()
+                continue
             elif kind == "undo" and lasting:
                 lasting.undo(order)
                 continue

@@ -56,7 +56,7 @@ export class Lease {
   /** The session's entries that its workspace matches, or null if that is not known. */
   #entries: Entries | null = emptyTree.entries;
   /** The last program's own file, which is not the session's. */
-  #stray: string | undefined;
+  #stray: string[] = [];
 
   static async open(runner: Runner, profile: Profile, limits: Limits, sessionBytes: number, inputs: StagedFile[]) {
     const id = runner.newRunId();
@@ -115,23 +115,25 @@ export class Lease {
     const { directory } = this.sandbox;
     await directory.add([...stagedFilesOf(contents), ...others]);
     const { put, removed } = difference(this.#entries ?? emptyTree.entries, workspace.entries);
-    const remove = [...removed, ...(this.#stray ? [this.#stray] : [])];
+    const remove = [...removed, ...this.#stray];
     const names = [...put.map(({ name }) => name), ...remove];
     if (names.length > 0) await workspace.writeOut(names, `${directory.path}/${TREE}`);
     // A cold sandbox shows its inputs already.
     const files = filesOf(this.isWarm ? contents : { ...contents, inputs: [] });
     return {
       put: async (): Promise<void> => {
-        await this.sandbox.put({ ...files, ...(names.length > 0 && { refresh: { remove, tree: TREE } }) });
+        if (!this.sandbox.isAlive) throw new Error("the sandbox died");
+        if (names.length > 0) await this.sandbox.put({ ...files, refresh: { remove, tree: TREE } });
+        else if (Object.values(files).flat().length > 0) await this.sandbox.put(files);
         for (const { name } of contents.inputs) this.inputs.add(name);
-        [this.#entries, this.#stray] = [workspace.entries, undefined];
+        [this.#entries, this.#stray] = [workspace.entries, []];
       },
     };
   }
 
   /** Says what a run has left in the workspace. With null, the next run gets a new sandbox. */
-  nowHolds(entries: Entries | null, stray: string | undefined): void {
-    [this.#entries, this.#stray] = [entries, stray];
+  nowHolds(entries: Entries | null): void {
+    [this.#entries, this.#stray] = [entries, [...this.sandbox.starts.keys()]];
   }
 
   setTask(task: Task): Promise<void> {

@@ -127,8 +127,7 @@ async function finish(core: Core, run: LiveRun, lease: Lease, outcome: Supervise
   lease.usedAt = performance.now();
   lease.heldBytes = left ? left.memoryBytes + workspace.bytes : lease.heldBytes;
   // A folder that is full would fail every later run.
-  const stray = outcome.untouched ? undefined : contents.program.copy?.name;
-  lease.nowHolds(status === "disk_limit" || (!ran && contents.copies.length > 0) ? null : workspace.kept(), stray);
+  lease.nowHolds(status === "disk_limit" || (!ran && contents.copies.length > 0) ? null : workspace.kept());
   if (isBroken || failedToStart) await core.leases.lose(session, "its sandbox failed");
 
   await live.update(session, (record) => {

@@ -39,7 +39,7 @@ afterAll(async () => {
 });
 
 test("gives the model a session, and keeps stdout for the protocol", async () => {
-  expect((await client.listTools()).tools).toHaveLength(8);
+  expect((await client.listTools()).tools).toHaveLength(9);
   await tool("write_file", { path: "a.txt", content: "kept" });
   expect(await tool("run_bash", { command: "cat a.txt" })).toContain("\nkept\n");
   expect(await tool("grep", { pattern: "k.pt" })).toContain("a.txt:1:kept");
@@ -126,4 +126,14 @@ test.skipIf(!hasPythonClients)("serves the official Python client", async () => 
     text: expect.stringContaining("\n42\n"),
     errors: [false, true],
   });
+});
+
+test.skipIf(process.platform !== "linux").each([
+  [[], "\n42\n"],
+  [["--no-live"], "NameError"],
+])("with the flags %j, a second call gives %j", async (flags, expected) => {
+  const { client } = await connect([bin, "mcp", "--state-dir", tempDir(), ...flags]);
+  await client.callTool({ name: "python_report", arguments: { code: "x = 42" } });
+  const { content } = await client.callTool({ name: "python_report", arguments: { code: "x" } });
+  expect(content[0].text).toContain(expected);
 });

@@ -30,10 +30,11 @@ class Handover:
     """An import finder and loader."""
 
     def __init__(self, recording: Recording) -> None:
-        self.modules = recording.modules
-        self._imports = recording.imports
-        self._variables = recording.variables
-        self._attributes = recording.attributes
+        packed = _pack(set().union(recording.modules, recording.imports, *recording.imports.values()))
+        self.modules = {packed[name]: module for name, module in recording.modules.items()}
+        self._imports = {packed[name]: {packed[one] for one in names} for name, names in recording.imports.items()}
+        self._variables = {packed.get(name, name): read for name, read in recording.variables.items()}
+        self._attributes = {packed[name]: place for name, place in recording.attributes.items()}
         self._path = recording.path
         self._top_level = {name for names in self._imports.values() for name in names if "." not in name}
         self._listings: dict[tuple[str, int], set[str]] = {}
@@ -145,6 +146,13 @@ class Handover:
 
     def _origin_of(self, name: str) -> str | None:
         return getattr(getattr(self.modules.get(name), "__spec__", None), "origin", None)
+
+
+def _pack(names: set[str]) -> dict[str, str]:
+    """Copies that lie together in memory. Using a name writes to its page, which a fork must then copy."""
+    # The earlier rounds fill the heap's scattered holes.
+    rounds = [[f"{name}."[:-1] for name in names] for _ in range(20)]
+    return dict(zip(names, rounds[-1], strict=True))
 
 
 def _has_matplotlib_settings() -> bool:

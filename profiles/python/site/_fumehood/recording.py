@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _bootstrap: Any = sys.modules["_frozen_importlib"]
 _Environ: Any = type(os.environ)
 _find_and_load, _import, _get_variable = _bootstrap._find_and_load, builtins.__import__, _Environ.__getitem__
+_new_module, _Module = _bootstrap._new_module, type(sys)
 
 
 class Recording:
@@ -31,14 +32,19 @@ class Recording:
         self._user = user
         self._before = set(sys.modules)
         self._loading: list[str] = []
+        # Handing a module over writes to its page, which a fork must then copy. So they are made together, ahead.
+        # The first ones fill the heap's scattered holes, and are not used.
+        self._blanks = [_Module.__new__(_Module) for _ in range(20_000)]
 
     def __enter__(self) -> Recording:
         _bootstrap._find_and_load, builtins.__import__ = self._find_and_load, self._import
+        _bootstrap._new_module = self._new_module
         _Environ.__getitem__ = lambda environ, name: self._get_variable(environ, name)
         return self
 
     def __exit__(self, *_: object) -> None:
         _bootstrap._find_and_load, builtins.__import__ = _find_and_load, _import
+        _bootstrap._new_module, self._blanks = _new_module, []
         _Environ.__getitem__ = _get_variable
         self.modules = {name: module for name, module in sys.modules.items() if name not in self._before}
         self.imports = {name: names - self._before for name, names in self.imports.items()}
@@ -47,6 +53,11 @@ class Recording:
             for name, (parent, attribute) in self.attributes.items()
             if name in self.modules and parent.get(attribute) is self.modules[name]
         }
+
+    def _new_module(self, name: str) -> ModuleType:
+        module = self._blanks.pop() if self._blanks else _Module.__new__(_Module)
+        _Module.__init__(module, name)
+        return module
 
     def _find_and_load(self, name: str, import_: object) -> Any:
         self._note_import(name)

@@ -31,7 +31,7 @@ def prepare(modules: list[str]) -> None:
     # The template's own modules go on working, and a program that imports one of them gets its own.
     for name in sys.modules.keys() - _NEW_MODULES:
         del sys.modules[name]
-    _handover = preload.load(modules)
+    _handover = preload.load([*modules, f"{__package__}.live.interpreter"] if modules else [])
     if not modules:
         sys.meta_path.remove(_handover)
 

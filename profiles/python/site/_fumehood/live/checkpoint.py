@@ -18,7 +18,7 @@ FORK = b"f"
 # Copies of stdout and stderr, with which each run starts (cell.py).
 FIRST_STDOUT, FIRST_STDERR = 201, 202
 
-_OURS = {1, 2, *range(ORDERS, FIRST_STDERR + 1)}
+_OURS = {0, 1, 2, *range(ORDERS, FIRST_STDERR + 1)}
 _SIGNALS = _signal.valid_signals()
 _SYS_CLONE, _CLONE_PARENT = {"x86_64": 56, "aarch64": 220}[os.uname().machine], 0x8000
 _syscall = ctypes.PyDLL(None).syscall
@@ -30,37 +30,39 @@ def take() -> bool:
     # Neither a handler nor a finalizer of the program's may run in the checkpoint.
     signals, collects = _signal.pthread_sigmask(_signal.SIG_BLOCK, _SIGNALS), gc.isenabled()
     gc.disable()
-    is_new = _fork_sibling() if len(os.listdir("/proc/self/task")) == 1 else _fork_orphan()
+    shared = _list_descriptors()
+    is_new = _fork_sibling(shared) if len(os.listdir("/proc/self/task")) == 1 else _fork_orphan(shared)
     if is_new:
-        _announce()
-        _wait_as_checkpoint()
-        _announce()
+        _wait_as_checkpoint(shared)
     if collects:
         gc.enable()
     _signal.pthread_sigmask(_signal.SIG_SETMASK, signals)
     return is_new
 
 
-def _wait_as_checkpoint() -> None:
+def _wait_as_checkpoint(shared: list[int]) -> None:
     while True:
         # Init may not have stopped this process yet. It cannot stop a read from taking the interpreter's order.
         select.select([ORDERS], [], [])
         order = os.read(ORDERS, 1)
         if not order:
             os._exit(0)
-        if order == FORK and _fork_orphan():
+        if order == FORK and _fork_orphan(shared):
             return
 
 
-def _fork_sibling() -> bool:
+def _fork_sibling(shared: list[int]) -> bool:
     """One fork in place of two. It skips the C library's handlers, which only a process with threads needs."""
     pid: int = _syscall(_SYS_CLONE, _CLONE_PARENT | _signal.SIGCHLD, 0, 0, 0, 0)
-    if pid < 0:
-        _reply(0)
+    # With nothing for the checkpoint to do first, there is no need to wait until it runs.
+    if pid < 0 or (pid > 0 and not shared):
+        _reply(max(pid, 0))
+    elif pid == 0 and shared:
+        _announce(shared)
     return pid == 0
 
 
-def _fork_orphan() -> bool:
+def _fork_orphan(shared: list[int]) -> bool:
     """The new process is init's child, so that a program which waits for all its children does not wait for it."""
     # A fork reseeds it.
     generator = getattr(sys.modules.get("random"), "_inst", None)
@@ -73,6 +75,7 @@ def _fork_orphan() -> bool:
             if middle == 0 and os.fork() == 0:
                 if generator:
                     generator.setstate(state)
+                _announce(shared)
                 return True
         if middle > 0:
             os.waitpid(middle, 0)
@@ -86,12 +89,17 @@ def _fork_orphan() -> bool:
     return False
 
 
-def _announce() -> None:
-    for fd in {*map(int, os.listdir("/proc/self/fd"))} - _OURS:
+def _list_descriptors() -> list[int]:
+    """The program's own."""
+    return [fd for fd in map(int, os.listdir("/proc/self/fd")) if fd not in _OURS and os.path.lexists(f"/proc/self/fd/{fd}")]
+
+
+def _announce(shared: list[int]) -> None:
+    for fd in shared:
         try:
             _stop_sharing(fd)
         except OSError:
-            # The listing's own descriptor, or a file that may no longer be opened.
+            # Another thread has closed it, or it is a file that may no longer be opened.
             continue
     _reply(os.getpid())
 
