@@ -91,7 +91,9 @@ def _fork_orphan(shared: list[int]) -> bool:
 
 def _list_descriptors() -> list[int]:
     """The program's own."""
-    return [fd for fd in map(int, os.listdir("/proc/self/fd")) if fd not in _OURS and os.path.lexists(f"/proc/self/fd/{fd}")]
+    return [
+        fd for fd in map(int, os.listdir("/proc/self/fd")) if fd not in _OURS and os.path.lexists(f"/proc/self/fd/{fd}")
+    ]
 
 
 def _announce(shared: list[int]) -> None:

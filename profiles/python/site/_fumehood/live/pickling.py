@@ -9,7 +9,7 @@ import types
 from importlib.util import MAGIC_NUMBER
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-not-found]
 
 
 def main_namespace() -> dict[str, Any]:
