@@ -34,7 +34,7 @@ const QUESTIONS = [
   "df.price.quantile(0.9)",
   "(df.units * df.price).sum()",
   "df.region.value_counts()",
-  "df.nlargest(3, 'price')",
+  "df.nlargest(3, 'price').id",
   "df.units.corr(df.price)",
   "len(df[df.units > 90])",
 ].map((question) => `print(${question})`);
