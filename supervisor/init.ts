@@ -6,7 +6,7 @@ import { encodeFrame, type Fields, type Frame, FrameReader, textOf } from "./cha
 export interface InitProcess {
   input: Writable;
   output: Readable;
-  /** Called once init has spoken. */
+  /** Called once init has spoken, and again for each step that follows one whose processes have all ended. */
   createMeter(): Promise<Meter>;
   /** Kills the whole sandbox, with no help from init. */
   kill(): void;
@@ -73,8 +73,17 @@ export class Init {
   }
 
   /** Has init start the process for another step. */
-  async fork(): Promise<void> {
-    await this.meter.admit(Number(textOf(await this.ask({ type: ["fork"] }, "waiting"), "pid")));
+  async fork(isLasting: boolean): Promise<void> {
+    const forked = this.ask({ type: ["fork"] }, "waiting");
+    const [waiting] = await Promise.all([forked, isLasting || this.#renewMeter()]);
+    await this.meter.admit(Number(textOf(waiting, "pid")));
+  }
+
+  /** Nothing of the earlier steps is left to measure, and not every kernel can reset a cgroup's peak. */
+  async #renewMeter(): Promise<void> {
+    await this.meter.dispose();
+    this.meter = await this.#process.createMeter();
+    if (this.#disposed) await this.meter.dispose();
   }
 
   kill(problem?: string): void {

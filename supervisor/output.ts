@@ -6,8 +6,11 @@ const STREAM_BATCH_MS = 15;
 /** What a message of notes costs besides its bytes, so that their number is bounded too. */
 const NOTE_OVERHEAD_BYTES = 64;
 
-/** Notes may be large, so init is not heard again until this much of them has gone to the service. */
-const NOTE_BATCH_BYTES = 4 * 1024 * 1024;
+/** Notes and a whole stdout may be large, so init is not heard again until this much has gone to the service. */
+const UNSENT_BYTES = 4 * 1024 * 1024;
+
+/** A whole stdout is passed on in parts of at least this size. */
+const STDOUT_PART_BYTES = 64 * 1024;
 
 export type Listener = (stream: Stream, bytes: Uint8Array, onSent?: () => void) => void;
 
@@ -17,15 +20,20 @@ type Printed = Exclude<Stream, "notes">;
 export class StepOutput {
   readonly #limit: number;
   readonly #kept: Record<Printed, OutputKeeper>;
-  readonly #streams: boolean;
+  readonly #streams: Step["stream"];
   readonly #listener: Listener;
   #batch: Record<Printed, Uint8Array[]> | undefined;
   #noteRoom: number;
-  #unsentNotes = 0;
+  #unsent = 0;
+  #stdoutPart: Uint8Array[] = [];
+  #stdoutPartBytes = 0;
 
   constructor(step: Step, listener: Listener) {
     this.#limit = step.limits.outputBytes;
-    this.#kept = { stdout: new OutputKeeper(this.#limit), stderr: new OutputKeeper(this.#limit) };
+    this.#kept = {
+      stdout: new OutputKeeper(step.stream === "all stdout" ? 0 : this.#limit),
+      stderr: new OutputKeeper(this.#limit),
+    };
     this.#streams = step.stream;
     this.#listener = listener;
     this.#noteRoom = step.noteBytes;
@@ -35,31 +43,46 @@ export class StepOutput {
     return this.#kept.stdout.written + this.#kept.stderr.written;
   }
 
-  add(stream: Printed, bytes: Uint8Array): void {
+  /** With a promise, no more should be added until it resolves. */
+  add(stream: Stream, bytes: Uint8Array): Promise<void> | undefined {
+    if (stream === "notes") return this.#addNotes(bytes);
     // No more is streamed than would be kept, so a stopped service or a slow reader costs bounded memory.
     const room = this.#limit - this.#kept[stream].written;
-    if (this.#streams && room > 0) {
+    if (this.#streams === true && room > 0) {
       if (!this.#batch) setTimeout(() => this.#flush(), STREAM_BATCH_MS);
       this.#batch ??= { stdout: [], stderr: [] };
       this.#batch[stream].push(bytes.subarray(0, room));
     }
     this.#kept[stream].add(bytes);
-  }
-
-  /** With a promise, no more should be added until it resolves. */
-  addNotes(bytes: Uint8Array): Promise<void> | undefined {
-    this.#noteRoom -= bytes.length + NOTE_OVERHEAD_BYTES;
-    if (this.#noteRoom < 0) return undefined;
-    this.#flush();
-    this.#unsentNotes += bytes.length + NOTE_OVERHEAD_BYTES;
-    if (this.#unsentNotes < NOTE_BATCH_BYTES) return void this.#listener("notes", bytes);
-    this.#unsentNotes = 0;
-    return new Promise((resolve) => this.#listener("notes", bytes, resolve));
+    if (stream !== "stdout" || this.#streams !== "all stdout") return undefined;
+    this.#stdoutPart.push(bytes);
+    this.#stdoutPartBytes += bytes.length;
+    return this.#stdoutPartBytes < STDOUT_PART_BYTES ? undefined : this.#pass("stdout", this.#takeStdoutPart());
   }
 
   finish(): Record<Printed, KeptOutput> {
     this.#flush();
-    return { stdout: this.#kept.stdout.kept(), stderr: this.#kept.stderr.kept() };
+    const [stdout, stderr] = [this.#kept.stdout.kept(), this.#kept.stderr.kept()];
+    return { stdout: this.#streams === "all stdout" ? { ...stdout, head: this.#takeStdoutPart() } : stdout, stderr };
+  }
+
+  #addNotes(bytes: Uint8Array): Promise<void> | undefined {
+    this.#noteRoom -= bytes.length + NOTE_OVERHEAD_BYTES;
+    if (this.#noteRoom < 0) return undefined;
+    this.#flush();
+    return this.#pass("notes", bytes);
+  }
+
+  #takeStdoutPart(): Uint8Array {
+    this.#stdoutPartBytes = 0;
+    return Buffer.concat(this.#stdoutPart.splice(0));
+  }
+
+  #pass(stream: Stream, bytes: Uint8Array): Promise<void> | undefined {
+    this.#unsent += bytes.length + NOTE_OVERHEAD_BYTES;
+    if (this.#unsent < UNSENT_BYTES) return void this.#listener(stream, bytes);
+    this.#unsent = 0;
+    return new Promise((resolve) => this.#listener(stream, bytes, resolve));
   }
 
   #flush(): void {

@@ -142,8 +142,11 @@ export interface Step {
   /** In a lasting sandbox (init/lasting.py). A cell has no process of its own, and takes only limits from here. */
   role?: "interpreter" | "cell" | "command";
   limits: StepLimits;
-  /** Whether stdout and stderr are passed on as they come. Notes always are. */
-  stream: boolean;
+  /**
+   * Whether stdout and stderr are passed on as they come, up to `outputBytes`. Notes always are. With `all stdout`,
+   * that alone is passed on, whole, and the outcome has only its last part.
+   */
+  stream: boolean | "all stdout";
   /** No step and no `put` follows, so init gives up its privileges before this one starts. */
   last: boolean;
 }
@@ -152,6 +155,8 @@ export interface StepLimits {
   timeoutMs: number;
   cpuMs: number | null;
   memoryBytes: number;
+  /** Null leaves the host's. */
+  stackBytes: number | null;
   processes: number;
   diskBytes: number;
   /** Files and folders in each writable folder. */
@@ -179,6 +184,8 @@ export interface Outcome {
   warm: boolean;
   /** True if it is certain that `changes` would list nothing. */
   untouched: boolean;
+  /** True if another step may follow, and would find nothing of this one or any before it (init/traces.py). */
+  asNew?: boolean;
   /** In a lasting sandbox, if the step was released. */
   left?: { variables: Variables; memoryBytes: number };
 }

@@ -9,14 +9,15 @@ import { StepRun, undo } from "./step.js";
 
 /** How long init may take over anything but a step. Copying a large session takes longest. */
 const ORDER_MS = 120_000;
-/** Init makes this many in less time than its answer would take, so the step does not wait for one. */
-const FEW_MOUNTS = 4;
+/** Init deals with this many in less time than its answer would take, so the step does not wait for one. */
+const [FEW_MOUNTS, FEW_BYTES] = [4, 32 * 1024];
 /** How long the service has to remove the directory after the last step, before the supervisor does. */
 const SERVICE_GRACE_MS = 500;
 
 /** One sandbox, from `open` to `close`. Each call waits for the one before it, and after a failure all fail. */
 export class Sandbox {
   readonly #directory: string;
+  readonly #isLasting: boolean;
   readonly #started: Promise<Started>;
   readonly #steps = new Set<StepRun>();
   #previous: Promise<unknown>;
@@ -27,6 +28,7 @@ export class Sandbox {
 
   constructor(spec: SandboxSpec, backend: Backend) {
     this.#directory = spec.directory;
+    this.#isLasting = spec.lasting !== null;
     this.#started = this.#previous = backend.start(spec);
     this.#inTurn(async (started) => {
       const base = started.base === null ? [] : [started.base];
@@ -58,7 +60,8 @@ export class Sandbox {
     return this.#inTurn(async (started) => {
       await this.#forkIfNeeded(started);
       this.#next = "fed";
-      await order(started, { type: ["feed"] }, bytes);
+      if (bytes.length <= FEW_BYTES) started.init.tell({ type: ["feed"], unanswered: [1] }, bytes);
+      else await order(started, { type: ["feed"] }, bytes);
     });
   }
 
@@ -127,7 +130,7 @@ export class Sandbox {
 
   async #forkIfNeeded({ init }: Started): Promise<void> {
     if (this.#next !== "none") return;
-    await withinTime(init, init.fork());
+    await withinTime(init, init.fork(this.#isLasting));
     this.#next = "waiting";
   }
 

@@ -88,6 +88,7 @@ export class StepRun {
       peakMemoryBytes: usage.peakMemoryBytes,
       warm: false,
       untouched: frame ? textOf(frame, "untouched") === "1" : !fits,
+      asNew: frame?.fields.has("as_new") === true && init.alive,
     };
   }
 
@@ -106,6 +107,7 @@ export class StepRun {
       cpu_ms: limits.cpuMs === null || role ? [] : [limits.cpuMs],
       processes: [limits.processes],
       disk: [limits.diskBytes],
+      stack: limits.stackBytes === null ? [] : [limits.stackBytes],
     };
     // Init passes the job on unread.
     const job = encodeFrame({
@@ -142,9 +144,8 @@ export class StepRun {
   #hear(init: Init, frame: Frame): void {
     const type = textOf(frame, "type");
     if (type === "sample") this.#sample = sampleOf(frame);
-    else if (type === "stdout" || type === "stderr") this.#output.add(type, frame.payload);
-    else if (type === "notes") {
-      const sent = this.#output.addNotes(frame.payload);
+    else if (type === "stdout" || type === "stderr" || type === "notes") {
+      const sent = this.#output.add(type, frame.payload);
       if (sent) init.pauseUntil(Promise.race([sent, this.stopped]));
     } else throw new Error("init sent a frame that was not asked for");
     if (this.#output.written > this.#step.limits.writtenBytes) this.stop("output_limit");
@@ -165,7 +166,7 @@ export class StepRun {
 
   async #measure(init: Init): Promise<Usage> {
     const usage = await init.meter.measure(this.#sample);
-    if (usage.notice) this.#output.add("stderr", Buffer.from(usage.notice));
+    if (usage.notice) void this.#output.add("stderr", Buffer.from(usage.notice));
     const breach = findBreach(usage, this.#step.limits);
     if (breach) this.stop(breach);
     this.#diskFilled ||= usage.disk !== "free";

@@ -6,13 +6,11 @@ import type { ToolDefinition, ToolFormat, ToolResult } from "../../src/contract/
 import { programFor, toCommandResult } from "./command.js";
 import { withBytes } from "./encoding.js";
 import { streamAnswering, toWire } from "./functions.js";
-import type { CallOptions, Client, Program, Sandbox, Session, StreamEvent } from "./types.js";
+import type { CallOptions, Client, Program, Sandbox, Session, StreamEvent, Without } from "./types.js";
 
 export interface Scope extends CallOptions {
   session?: string;
 }
-
-type Without<T, Key extends string> = T extends unknown ? Omit<T, Key> : never;
 
 /** A program as it is sent: its functions are declarations. */
 export type WireProgram = Without<Program, "functions"> & { functions?: FunctionDeclaration[] };
@@ -21,6 +19,7 @@ export type WireProgram = Without<Program, "functions"> & { functions?: Function
 export interface Backend {
   run(program: WireProgram, options: CallOptions): Promise<RunResult>;
   stream(program: WireProgram, options: CallOptions): AsyncIterable<StreamEvent<RunResult>>;
+  judge: Client["judge"];
   cancel(runId: string, scope: Scope): Promise<void>;
   answer(runId: string, callId: string, answer: FunctionAnswer, scope: Scope): Promise<void>;
   tools(format: ToolFormat, scope: Scope): Promise<unknown[]>;
@@ -34,6 +33,7 @@ export function clientOver(backend: Backend): Client {
   const session = (id: string): Session => ({ id, ...sandboxOver(backend, id), ...backend.session(id) });
   return {
     ...sandboxOver(backend),
+    judge: (submission, options) => backend.judge(submission, options),
     profiles: (options = {}) => backend.profiles(options),
     session,
     async createSession(settings = {}, options = {}) {

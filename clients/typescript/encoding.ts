@@ -1,9 +1,15 @@
 import type { Artifact, RunResult } from "../../src/contract/result.js";
-import type { WireProgram } from "./backend.js";
-import type { Result } from "./types.js";
+import type { ProgramInput, Result, Submission } from "./types.js";
+
+export function submissionWithBase64(submission: Submission): Submission {
+  const { cases } = submission;
+  return withBase64(
+    Array.isArray(cases) ? { ...submission, cases: cases.map((one) => one && withBase64(one)) } : submission,
+  );
+}
 
 /** The program as JSON can carry it. */
-export function withBase64(program: WireProgram): WireProgram {
+export function withBase64<Given extends { inputs?: ProgramInput[] }>(program: Given): Given {
   if (!Array.isArray(program.inputs)) return program;
   const inputs = program.inputs.map((input) =>
     "content" in input && input.content instanceof Uint8Array

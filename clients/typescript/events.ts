@@ -1,17 +1,19 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { Refusal, refusalSchema } from "../../src/contract/errors.js";
-import type { RunResult } from "../../src/contract/result.js";
+import type { RunEvent, RunResult } from "../../src/contract/result.js";
 import { lostContact } from "./transport.js";
-import type { StreamEvent } from "./types.js";
 
 /** Reads a run's server-sent events as fast as they are consumed. Stopping early closes the connection. */
-export async function* readEvents(response: Response, signal?: AbortSignal): AsyncGenerator<StreamEvent<RunResult>> {
+export async function* readEvents<Event = RunEvent, Final = RunResult>(
+  response: Response,
+  signal?: AbortSignal,
+): AsyncGenerator<Event | { type: "result"; result: Final }> {
   const messages = response.body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
   const reader = messages?.getReader();
   try {
     for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
       const { event, data } = next.value;
-      if (["started", "stdout", "stderr", "display", "call"].includes(event ?? ""))
+      if (["started", "stdout", "stderr", "display", "call", "case"].includes(event ?? ""))
         yield { ...JSON.parse(data), type: event };
       if (event === "result") return yield { type: "result", result: JSON.parse(data) };
       if (event === "error") throw errorFrom(JSON.parse(data));

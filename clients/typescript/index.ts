@@ -1,7 +1,8 @@
 export { Refusal, type RefusalCode } from "../../src/contract/errors.js";
+export type { CaseResult, JudgeResult } from "../../src/contract/judge.js";
 export type { Limits } from "../../src/contract/limits.js";
 export type { ProfileInfo } from "../../src/contract/profile.js";
-export type { Display, Status } from "../../src/contract/result.js";
+export type { Compile, Display, Status } from "../../src/contract/result.js";
 export type { Change, FileEntry, Mode, SessionInfo, SessionOptions } from "../../src/contract/session.js";
 export {
   type ToolDefinition,

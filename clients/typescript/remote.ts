@@ -1,5 +1,6 @@
+import type { JudgeEvent, JudgeResult } from "../../src/contract/judge.js";
 import { type Backend, clientOver, type WireProgram } from "./backend.js";
-import { toBytes, withBase64 } from "./encoding.js";
+import { submissionWithBase64, toBytes, withBase64 } from "./encoding.js";
 import { readEvents } from "./events.js";
 import { type ClientOptions, createTransport, type Exchange, type Send } from "./transport.js";
 import type { CallOptions, Client } from "./types.js";
@@ -22,6 +23,18 @@ function httpBackend(send: Send): Backend {
     async *stream(program, options) {
       const exchange = { ...runExchange(program, options), accept: "text/event-stream" };
       yield* readEvents(await send(exchange, async (response) => response), options.signal);
+    },
+    async judge(submission, { signal, onCase } = {}) {
+      const exchange: Exchange = { method: "POST", path: ["judge"], json: submissionWithBase64(submission), signal };
+      if (!onCase) return send(exchange, json);
+      const response = await send({ ...exchange, accept: "text/event-stream" }, async (response) => response);
+      for await (const event of readEvents<JudgeEvent, JudgeResult>(response, signal)) {
+        if (event.type === "result") return event.result;
+        if (event.type !== "case") continue;
+        const { type: _, index, ...result } = event;
+        onCase(result, index);
+      }
+      throw new Error("The batch ended with no result.");
     },
     cancel: (runId, { session, signal }) =>
       send({ method: "DELETE", path: ["runs", runId], query: { session }, signal }, nothing),

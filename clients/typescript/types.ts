@@ -1,3 +1,4 @@
+import type { CaseResult, JudgeResult } from "../../src/contract/judge.js";
 import type { Limits } from "../../src/contract/limits.js";
 import type { ProfileInfo } from "../../src/contract/profile.js";
 import type { Artifact, RunEvent, RunResult } from "../../src/contract/result.js";
@@ -16,6 +17,7 @@ export type Program = ({ code: string; command?: never } | { command: string[]; 
   env?: Record<string, string>;
   cwd?: string;
   limits?: Partial<Limits>;
+  compile_limits?: Partial<Limits>;
   session?: string;
   displays?: boolean;
   /** What a Python program may call, as `from fumehood import functions`. The handlers run in this process. */
@@ -37,6 +39,26 @@ export type ProgramInput =
   | { name: string; content: Uint8Array }
   | { name: string; path: string }
   | { name: string; url: string };
+
+/** The body of `POST /judge`, except that an input's content may be bytes. */
+export type Submission = Without<Program, "session" | "functions"> & {
+  cases: {
+    stdin?: string;
+    args?: string[];
+    inputs?: Extract<ProgramInput, { content: unknown }>[];
+    expected_stdout?: string;
+  }[];
+  compare?: "lines" | "exact" | "tokens";
+  tolerance?: number;
+  stop_on_failure?: boolean;
+};
+
+export type Without<T, Key extends string> = T extends unknown ? Omit<T, Key> : never;
+
+export interface JudgeOptions extends CallOptions {
+  /** Called for each case that runs, in order, as it ends. */
+  onCase?: (result: CaseResult, index: number) => void;
+}
 
 /** A run's result, in which each artifact also has its `bytes`. */
 export type Result = Omit<RunResult, "artifacts"> & { artifacts: (Artifact & { readonly bytes: Uint8Array })[] };
@@ -76,6 +98,8 @@ export interface Sandbox {
 }
 
 export interface Client extends Sandbox {
+  /** Runs one program against many cases. */
+  judge(submission: Submission, options?: JudgeOptions): Promise<JudgeResult>;
   profiles(options?: CallOptions): Promise<ProfileInfo[]>;
   /** `token` is a key for this session alone. The service shows it only once. */
   createSession(settings?: SessionOptions, options?: CallOptions): Promise<Session & { readonly token: string }>;

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { statuses } from "./result.js";
+import { judgeStatuses } from "./judge.js";
 
 export const runSummarySchema = z.object({
   id: z.string(),
   state: z
     .enum(["waiting", "queued", "running", "finished"])
     .describe("A `waiting` run needs approval, its session's turn, room in a budget or its inputs."),
-  status: z.enum(statuses).nullable(),
+  status: z.enum(judgeStatuses).nullable(),
   profile: z.string(),
   caller: z.string(),
   session: z.string().nullable(),

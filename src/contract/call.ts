@@ -1,3 +1,4 @@
+import type { JudgeEvent } from "./judge.js";
 import type { RunEvent } from "./result.js";
 
 export interface Caller {
@@ -16,6 +17,8 @@ export interface Call {
   tool?: string;
   /** If it is set, the run streams its output. */
   onEvent?: (event: RunEvent) => void;
+  /** If it is set, a batch reports each case. */
+  onCase?: (event: JudgeEvent) => void;
 }
 
 /** What an entrance knows about a call that it refused. `caller` is absent if the call had no valid key. */

@@ -18,6 +18,7 @@ export function exitCodeOf(ending: Ending): number {
 /** The same as Python's subprocess gives it: minus the number of a signal, which is SIGKILL unless it is known. */
 export function returnCodeOf({ status, exit_code, signal, isolation }: Ending): number {
   if (status === "ok") return 0;
+  if (status === "compile_error") return 1;
   const signals = isolation.backend === "seatbelt" ? macSignals : linuxSignals;
   return exit_code || -(signals.indexOf(signal?.replace(/^SIG/, "") ?? "") + 1 || 9);
 }

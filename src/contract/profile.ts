@@ -1,7 +1,10 @@
 import { z } from "zod";
 import { limitsSchema } from "./limits.js";
 
-export const languages = ["python", "node", "bash"] as const;
+export const interpretedLanguages = ["python", "node", "bash"] as const;
+/** Offered where the host has the compiler. */
+export const compiledLanguages = ["c", "cpp", "go", "rust", "java"] as const;
+export const languages = [...interpretedLanguages, ...compiledLanguages] as const;
 export type Language = (typeof languages)[number];
 
 /** A profile as an operator writes it, under `profiles.<name>` in the config file. */
@@ -9,14 +12,18 @@ export const profileDefinitionSchema = z.strictObject({
   extends: z.string().optional().describe("A built-in profile to start from. A built-in's own name implies itself."),
   description: z.string().optional(),
   language: z.string().optional().describe("What the programs are written in. `python` gets the Python runner."),
-  executable: z.string().optional().describe("The interpreter: a path, or a name on the service's PATH."),
-  args: z.array(z.string()).optional().describe("Arguments that come before the program's file."),
+  executable: z.string().optional().describe("The interpreter or compiler: a path, or a name on the service's PATH."),
+  args: z
+    .array(z.string())
+    .optional()
+    .describe("Arguments that come before the program's file, or a compiler's flags."),
   file: z.string().optional().describe("The program's file name, such as main.R."),
   read_only: z.array(z.string()).optional().describe("More host paths that programs may read."),
   env: z.record(z.string(), z.string()).optional().describe("Variables that every run gets."),
   pass_env: z.array(z.string()).optional().describe("Variables passed on from the service's environment."),
   limits: limitsSchema.partial().optional().describe("Default limits."),
   ceilings: limitsSchema.partial().optional().describe("The most that a request may ask for."),
+  compile_limits: limitsSchema.partial().optional().describe("Default limits of the compiler."),
   warm: z.boolean().optional().describe("false starts a new bubblewrap for every run of this profile."),
 });
 

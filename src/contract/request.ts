@@ -16,6 +16,11 @@ const spellings: Record<Language, string[]> = {
   python: ["python", "python3", "py"],
   node: ["node", "javascript", "js", "nodejs"],
   bash: ["bash", "sh", "shell"],
+  c: ["c"],
+  cpp: ["cpp", "c++", "cc", "cxx"],
+  go: ["go", "golang"],
+  rust: ["rust", "rs"],
+  java: ["java"],
 };
 
 /** Linux takes 128 KiB for one argument or variable; macOS takes 1 MiB for them all, the profile's own included. */
@@ -31,7 +36,10 @@ export const requestSchema = z.strictObject({
   language: z
     .string()
     .optional()
-    .meta({ description: "python (the default), node or bash, in any letter case.", examples: [...languages] }),
+    .meta({
+      description: "python (the default), node or bash; or c, cpp, go, rust or java where the host has the compiler.",
+      examples: [...languages],
+    }),
   profile: z.string().min(1).optional().describe("An operator's profile, in place of the language's built-in one."),
   inputs: z.array(inputSchema).max(bounds.inputs).optional().describe("Read-only files in the workspace."),
   data: z.unknown().optional().describe("Any JSON value. It becomes the input data.json."),
@@ -40,6 +48,7 @@ export const requestSchema = z.strictObject({
   env: z.record(variableName, cString).optional().describe("Variables for the program, and never for a launcher."),
   cwd: z.string().optional().describe("The working directory: a folder inside the workspace."),
   limits: limitsSchema.partial().optional().describe("A value over the profile's ceiling is refused."),
+  compile_limits: limitsSchema.partial().optional().describe("As limits, for the compiler alone."),
   session: z.string().min(1).optional().describe("A session's id. The run starts with its files, and changes them."),
   displays: z.boolean().optional().describe("Whether a Python program has `display()`, and the result its `displays`."),
   functions: functionsSchema.optional().describe("What a Python program may call. Needs `Accept: text/event-stream`."),
@@ -68,8 +77,23 @@ export function parseRequest(value: unknown, extras: RequestExtras = {}): RunReq
   const stdin = extras.stdin ?? (body.stdin === undefined ? undefined : Buffer.from(body.stdin));
   const cwd = parseCwd(body.cwd ?? "", inputs);
   const language = parseLanguage(body.language ?? "python");
-  const { displays, functions } = body;
-  return { displays, functions, code, command, language, profile, inputs, args, stdin, env, cwd, limits, session };
+  const { displays, functions, compile_limits: compileLimits } = body;
+  return {
+    displays,
+    functions,
+    compileLimits,
+    code,
+    command,
+    language,
+    profile,
+    inputs,
+    args,
+    stdin,
+    env,
+    cwd,
+    limits,
+    session,
+  };
 }
 
 /** The language that a name stands for, in any of its spellings. */
@@ -123,7 +147,7 @@ function parseCwd(given: string, inputs: Input[]): string | undefined {
   return file ? refuse("cwd", `cwd must be a folder, and ${quote(file.name)} is an input file.`) : cwd;
 }
 
-function checkExecSize(lists: Record<string, string[]>): void {
+export function checkExecSize(lists: Record<string, string[]>): void {
   const advice = "Send large values as stdin or an input.";
   let total = 0;
   for (const [field, list] of Object.entries(lists)) {

@@ -12,6 +12,7 @@ export const statuses = [
   "output_limit",
   "cancelled",
   "sandbox_error",
+  "compile_error",
 ] as const;
 
 export const artifactSchema = z.object({
@@ -35,6 +36,22 @@ export const displaySchema = z.object({
   main: z.boolean().describe("Whether it is the last expression."),
 });
 
+export const usageSchema = z.object({
+  queue_ms: z.number(),
+  wall_ms: z.number().nullable(),
+  cpu_ms: z.number().nullable(),
+  peak_memory_bytes: z.number().nullable(),
+});
+
+export const compileSchema = z.object({
+  status: z.enum(statuses).exclude(["compile_error"]).describe("How the compiler's own run ended."),
+  exit_code: z.int().nullable(),
+  stdout: z.string(),
+  stderr: z.string(),
+  usage: usageSchema,
+  cached: z.boolean().describe("Whether this caller's earlier build was used. It then took no time."),
+});
+
 export const resultSchema = z.object({
   id: z.string(),
   status: z.enum(statuses).describe("What the supervisor saw. No exit code, output or file can forge it."),
@@ -48,14 +65,10 @@ export const resultSchema = z.object({
   exception: exceptionSchema.nullable().describe("An uncaught Python exception."),
   displays: z.array(displaySchema).describe("What Python gave to `display()`, then its last expression, if asked for."),
   variables: variablesSchema.nullable().describe("What became of a live session's variables."),
+  compile: compileSchema.nullable().describe("Null for a language that is not compiled."),
   artifacts: z.array(artifactSchema),
   skipped_artifacts: z.array(z.object({ name: z.string(), reason: z.string() })),
-  usage: z.object({
-    queue_ms: z.number(),
-    wall_ms: z.number().nullable(),
-    cpu_ms: z.number().nullable(),
-    peak_memory_bytes: z.number().nullable(),
-  }),
+  usage: usageSchema,
   isolation: z.object({
     backend: z.enum(["bwrap", "seatbelt"]),
     warm: z.boolean(),
@@ -65,6 +78,7 @@ export const resultSchema = z.object({
 
 export type Status = (typeof statuses)[number];
 export type Artifact = z.infer<typeof artifactSchema>;
+export type Compile = z.infer<typeof compileSchema>;
 export type Display = z.infer<typeof displaySchema>;
 export type RunResult = z.infer<typeof resultSchema>;
 

@@ -23,6 +23,11 @@ export interface RunRequest {
   /** A relative folder with no `.` or `..` parts. It is made if no input or session file already has it. */
   cwd?: string;
   limits: Partial<Limits>;
+  compileLimits?: Partial<Limits>;
+  /** For graders: Python buffers its stdout as it does outside a sandbox, and loses what is unwritten at a kill. */
+  buffered?: boolean;
+  /** For graders: `stack_mb` is `memory_mb` unless it is set. Node has a limit of its own, which stays. */
+  deepStack?: boolean;
   session?: string;
   displays?: boolean;
   functions?: FunctionDeclaration[];

@@ -20,33 +20,35 @@ export const difyResponseSchema = z.object({
 /** The body of `POST /run_code`. */
 export const fusionRequestSchema = z.object({
   code: z.string(),
-  language: z.string().meta({ description: "Or the name of a profile.", examples: ["python", "nodejs", "bash"] }),
+  language: z
+    .string()
+    .meta({ description: "Or the name of a profile.", examples: ["python", "pytest", "nodejs", "bash", "cpp"] }),
   run_timeout: z.number().positive().optional().describe("Seconds. 10 by default."),
   compile_timeout: z
     .number()
     .min(0)
     .default(10)
-    .describe("Seconds. Nothing is compiled; it lengthens the wait for a slot."),
+    .describe("Seconds, for the compiler. It also bounds the wait for a slot."),
   memory_limit_MB: z.int().default(-1).describe("-1 for the profile's default."),
   stdin: z.string().optional(),
   files: z.record(z.string(), z.string().nullable()).default({}).describe("Path to base64 content."),
   fetch_files: z.array(z.string()).max(bounds.inputs).default([]).describe("Paths to return after the run."),
 });
 
+const fusionCommandSchema = z.object({
+  status: z.enum(["Finished", "Error", "TimeLimitExceeded"]),
+  execution_time: z.number().nullable(),
+  cpu_time: z.number().nullable(),
+  return_code: z.int().nullable(),
+  stdout: z.string(),
+  stderr: z.string(),
+});
+
 export const fusionResponseSchema = z.object({
   status: z.enum(["Success", "Failed", "SandboxError"]),
   message: z.string(),
-  compile_result: z.null(),
-  run_result: z
-    .object({
-      status: z.enum(["Finished", "Error", "TimeLimitExceeded"]),
-      execution_time: z.number().nullable(),
-      cpu_time: z.number().nullable(),
-      return_code: z.int().nullable(),
-      stdout: z.string(),
-      stderr: z.string(),
-    })
-    .nullable(),
+  compile_result: fusionCommandSchema.nullable(),
+  run_result: fusionCommandSchema.nullable(),
   executor_pod_name: z.null(),
   files: z.record(z.string(), z.string()),
 });

@@ -4,6 +4,7 @@ export const toolNames = [
   "python_report",
   "run_bash",
   "run_node",
+  "run_compiled",
   "read_file",
   "write_file",
   "edit_file",

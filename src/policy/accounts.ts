@@ -1,12 +1,11 @@
 import type { Logger } from "pino";
 import { Refusal } from "../contract/errors.js";
-import type { RunResult } from "../contract/result.js";
 import type { Spending } from "../contract/session.js";
 import type { Settings } from "../host/settings/settings.js";
 import type { Ledger, LedgerOf } from "../store/ledger.js";
 import { unlessAborted } from "./abort.js";
 import type { ActiveCall } from "./active-calls.js";
-import type { Allowance, Budget } from "./budget.js";
+import type { Allowance, Budget, Used } from "./budget.js";
 import { add, exhausted, narrow, priceOfCall, priceOfResult, worstCase } from "./budget.js";
 import type { SessionRecords } from "./session-records.js";
 
@@ -14,8 +13,8 @@ export type Accounts = ReturnType<typeof createAccounts>;
 
 export interface Reservation {
   allowance: Allowance;
-  /** Charges what the run used. With no result nothing ran, and a `refundable` call gets its fee back. */
-  settle(result: RunResult | undefined, options: { refundable: boolean }): Promise<void>;
+  /** Charges what the run used, if it ran. A `refundable` call gets its fee back. */
+  settle(result: Used | undefined, options: { refundable: boolean }): Promise<void>;
 }
 
 interface Account extends Ledger {
@@ -34,8 +33,9 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
   const fee = priceOfCall(prices);
 
   /** Refuses a call that could not be paid for, before anyone is asked about it. */
-  function check(active: ActiveCall): void {
-    for (const account of accountsOf(active)) refuseIfSpent(account, account.read(), fee);
+  function check(active: ActiveCall, runs = 1): void {
+    for (const account of accountsOf(active))
+      refuseIfSpent(account, account.read(), { ...fee, runs, cost: runs * fee.cost });
   }
 
   async function charge(active: ActiveCall): Promise<void> {
@@ -51,13 +51,14 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
     }
   }
 
-  async function reserve(active: ActiveCall, wanted: Allowance): Promise<Reservation> {
+  async function reserve(active: ActiveCall, wanted: Allowance, onWait?: () => void): Promise<Reservation> {
     const accounts = accountsOf(active);
     const fitted = () =>
       accounts.reduce((most, { budget, read }) => narrow(most, budget, add(read(), fee), prices), wanted);
     // Holds mostly come back unspent, so a run that does not fit beside them waits, rather than being cut short.
     for (let crowded = crowdedFor(accounts, fitted); crowded; crowded = crowdedFor(accounts, fitted)) {
       check(active);
+      onWait?.();
       await unlessAborted(Promise.race(crowded.holds.keys()), active.signal);
     }
     const allowance = fitted();
@@ -68,7 +69,7 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
     };
     const settle: Reservation["settle"] = async (result, { refundable }) => {
       if (result) await book(accounts, priceOfResult(result, prices), 1);
-      else if (refundable) await book(accounts, fee, -1);
+      if (refundable) await book(accounts, fee, -1);
       for (const { holds } of accounts) holds.delete(ended);
       release();
     };
@@ -124,6 +125,11 @@ function refuseIfSpent({ holder, budget }: Account, spent: Spending, fee: Spendi
   const measure = exhausted(budget, spent, fee);
   if (!measure) return spent;
   const figures = `${measure}: ${spent[measure]} of ${budget[measure]}`;
+  if (fee.runs > 1)
+    throw new Refusal(
+      "budget_exhausted",
+      `Each case counts as a run, and this ${holder}'s budget has no room for ${fee.runs} (${figures}).`,
+    );
   const advice = "Stop now, and summarise for your user what is done and what remains.";
   throw new Refusal("budget_exhausted", `This ${holder}'s budget is spent (${figures}). ${advice}`);
 }

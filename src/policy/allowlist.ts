@@ -1,10 +1,14 @@
+import { compiledLanguages } from "../contract/profile.js";
 import type { Action, Allowlists, Policy, RunArguments } from "./types.js";
 
-const toolOfProfile = new Map([
+const toolOfProfile = new Map<string, string>([
   ["python", "python_report"],
   ["node", "run_node"],
   ["bash", "run_bash"],
+  ...compiledLanguages.map((language) => [language, "run_compiled"] as const),
 ]);
+
+const runTools = new Set(toolOfProfile.values());
 
 // A plain route is allowed only if a tool that could do the same is, or a caller could bypass the list of tools.
 // `execute` and `files` name the routes themselves.
@@ -13,9 +17,9 @@ const grantsOfRoute: Record<Exclude<Action["operation"], "execute">, string[]> =
   read_file: ["files", "read_file"],
   write_file: ["files", "write_file"],
   delete_file: ["files", "write_file"],
-  rollback: ["files", "write_file", "edit_file", "execute", ...toolOfProfile.values()],
+  rollback: ["files", "write_file", "edit_file", "execute", ...runTools],
   list_variables: ["execute", "python_report"],
-  restart: ["execute", ...toolOfProfile.values()],
+  restart: ["execute", ...runTools],
   list_inputs: ["list_inputs"],
   fetch_url: ["fetch_url"],
   call_function: ["execute", "python_report"],

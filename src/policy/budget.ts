@@ -3,6 +3,7 @@ import { nothing, type Spending } from "../contract/session.js";
 import type { GovernanceSettings } from "../host/settings/governance.js";
 
 export type Budget = Partial<Spending>;
+export type Used = Pick<RunResult, "usage" | "stdout" | "stderr"> & Partial<Pick<RunResult, "result">>;
 export type Prices = GovernanceSettings["prices"];
 
 /** The most that a run could use: CPU time, and bytes of each of its two streams. */
@@ -27,7 +28,7 @@ export function priceOfCall(prices: Prices): Spending {
 }
 
 /** What is charged when a run has ended. CPU time that was not measured counts as the wall time. */
-export function priceOfResult({ usage, stdout, stderr, result }: RunResult, prices: Prices): Spending {
+export function priceOfResult({ usage, stdout, stderr, result }: Used, prices: Prices): Spending {
   const bytes = Buffer.byteLength(stdout) + Buffer.byteLength(stderr) + Buffer.byteLength(result ?? "");
   return priced(usage.cpu_ms ?? usage.wall_ms ?? 0, bytes, prices);
 }

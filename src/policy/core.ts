@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Journal } from "../audit/journal.js";
 import type { Approval } from "../contract/admin.js";
+import type { JudgeResult } from "../contract/judge.js";
 import type { RunResult } from "../contract/result.js";
 import type { Settings } from "../host/settings/settings.js";
 import type { Accounts } from "./accounts.js";
@@ -28,6 +29,6 @@ export interface PolicyCore {
 }
 
 export type EngineEvent =
-  | { type: "run"; profile: string; result: RunResult }
+  | { type: "run"; profile: string; result: RunResult | JudgeResult }
   | { type: "decision"; outcome: "allow" | "deny" | "ask" }
   | { type: "approval"; approval: Approval };

@@ -1,4 +1,6 @@
-import { languages } from "../contract/profile.js";
+import { createHash } from "node:crypto";
+import type { CaseInput } from "../contract/judge.js";
+import { interpretedLanguages } from "../contract/profile.js";
 import { sha256 } from "../contract/sha256.js";
 import type { Action, RunArguments } from "./types.js";
 
@@ -11,6 +13,7 @@ export function fingerprint({ operation, effects, run, file, url, before, call }
     ...run,
     stdin: run.stdin && sha256(run.stdin),
     inputs: run.inputs.map((input) => ({ ...input, bytes: input.bytes && sha256(input.bytes) })),
+    cases: run.cases && digestOf(run.cases),
   };
   return sha256(
     JSON.stringify({ operation, effects, run: exact, file, url, before, call: call && [call.name, call.arguments] }),
@@ -34,7 +37,13 @@ export function auditedArguments({ run, file, url, call }: Action): object {
   // Such a URL is refused, but the refusal is recorded.
   const bare = (text: string | undefined) => text?.replace(/^([a-z]+:\/\/)[^/?#]*@/i, "$1[redacted]@");
   if (!run) return { file: file && { name: file.name, size: file.size, sha256: file.sha256 }, url: bare(url) };
-  return { ...run, env: Object.keys(run.env), inputs: run.inputs.map((input) => ({ ...input, url: bare(input.url) })) };
+  const cases = run.cases && { count: run.cases.length, sha256: digestOf(run.cases) };
+  return {
+    ...run,
+    cases,
+    env: Object.keys(run.env),
+    inputs: run.inputs.map((input) => ({ ...input, url: bare(input.url) })),
+  };
 }
 
 /** Describes the bytes that a call would write. */
@@ -42,12 +51,22 @@ export function describeWrite(name: string, bytes: Uint8Array): NonNullable<Acti
   return { name, size: bytes.length, sha256: sha256(bytes), preview: previewOf(bytes) };
 }
 
-function describeRunOptions({ profile, command, args, env, cwd, stdin, inputs, functions }: RunArguments): string[] {
+function digestOf(cases: CaseInput[]): string {
+  const hash = createHash("sha256");
+  for (const { args, stdin = new Uint8Array(), inputs } of cases) {
+    hash.update(JSON.stringify([args, stdin.length, inputs.map(({ name, bytes }) => [name, bytes.length])]));
+    for (const bytes of [stdin, ...inputs.map((input) => input.bytes)]) hash.update(bytes);
+  }
+  return hash.digest("hex");
+}
+
+function describeRunOptions(run: RunArguments): string[] {
+  const { profile, command, args, env, cwd, stdin, inputs, functions, cases = [] } = run;
   const json = JSON.stringify;
   const held = (bytes: Uint8Array) => `${bytes.length} bytes, ${json(previewOf(bytes))}`;
   return [
     ...(command ? [command.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : json(word))).join(" ")] : []),
-    ...(languages.some((builtIn) => builtIn === profile) ? [] : [`profile: ${profile}`]),
+    ...(interpretedLanguages.some((builtIn) => builtIn === profile) ? [] : [`profile: ${profile}`]),
     ...(args.length > 0 ? [`args: ${json(args)}`] : []),
     ...(Object.keys(env).length > 0 ? [`env: ${json(env)}`] : []),
     ...(cwd ? [`cwd: ${json(cwd)}`] : []),
@@ -58,6 +77,14 @@ function describeRunOptions({ profile, command, args, env, cwd, stdin, inputs, f
     ),
     ...(stdin?.length ? [`stdin: ${held(stdin)}`] : []),
     ...inputs.flatMap(({ name, bytes }) => (bytes ? [`input ${json(name)}: ${held(bytes)}`] : [])),
+    ...(cases.length > 0 ? [`${cases.length} cases:`] : []),
+    ...cases.map(({ args, stdin, inputs }) =>
+      [
+        `args: ${json(args)}`,
+        ...(stdin ? [`stdin: ${held(stdin)}`] : []),
+        ...inputs.map(({ name, bytes }) => `input ${json(name)}: ${held(bytes)}`),
+      ].join("; "),
+    ),
   ];
 }
 

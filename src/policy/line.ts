@@ -117,6 +117,14 @@ export class Line {
     });
   }
 
+  /** A place for work that can do without one: only if nobody waits, and it can start now. */
+  enterIfIdle({ caller = "", weight = 0 }: Entrant): Place | null {
+    if (this.#waiting > 0 || !this.#mayStart(this.#capped(weight), [])) return null;
+    const share = this.#shares.get(caller) ?? { caller, running: 0, waiters: [] };
+    this.#shares.set(caller, share);
+    return this.#occupy(share, this.#capped(weight), []);
+  }
+
   #advance(): void {
     while (this.#waiting > 0 && this.#startNext());
   }

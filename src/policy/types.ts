@@ -1,3 +1,4 @@
+import type { CaseInput } from "../contract/judge.js";
 import type { Mode } from "../contract/session.js";
 
 export type Effect = "read" | "write" | "network" | "mutate";
@@ -47,6 +48,8 @@ export interface RunArguments {
   inputs: { name: string; bytes?: Uint8Array; path?: string; url?: string }[];
   /** The names of the caller's functions that it may call. */
   functions?: string[];
+  /** On `/judge`: the program is started once for each, with its `args` and `stdin` in place of those above. */
+  cases?: CaseInput[];
 }
 
 export interface Verdict {

@@ -4,6 +4,7 @@ import type { Limits } from "../contract/limits.js";
 import { foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
 import type { Workspace } from "../sessions/types.js";
+import type { StagedFile } from "./directory.js";
 import type { OpenedInput } from "./inputs.js";
 import type { Job } from "./plan.js";
 import { type Program, planProgram } from "./program.js";
@@ -14,7 +15,7 @@ export interface Contents {
   directory: string;
   program: Program;
   /** Read-only files of ours in the sandbox's directory. */
-  besideProgram: { name: string; bytes: Uint8Array }[];
+  besideProgram: StagedFile[];
   /** Read-only. One with the name of a session's file hides it for this run. */
   inputs: OpenedInput[];
   /** Writable files. */
@@ -29,12 +30,13 @@ const PAGE = 4096;
 
 export async function planContents(
   runner: Runner,
-  { id, request, profile, limits }: Job,
+  job: Job,
   given: OpenedInput[],
   workspace?: Pick<Workspace, "entries" | "bytes" | "checkout">,
   /** Only in a live session: the inputs that it has from earlier runs. Its sandbox has its files already. */
   kept?: { name: string }[],
 ): Promise<Contents> {
+  const { id, request, limits } = job;
   const entries: Workspace["entries"] = workspace?.entries ?? new Map();
   const files = new Set([...given, ...(kept ?? [])].map(({ name }) => name));
   const inputFolders = new Set([...files].flatMap(foldersOf));
@@ -49,7 +51,7 @@ export async function planContents(
   const copies = given.filter(isWritable) as Contents["copies"];
   const { instance, platform, kit } = runner.host;
   const directory = `${instance.runs}/${id}`;
-  const program = planProgram(request, profile, platform.layoutOf(directory, kit), {
+  const program = planProgram(job, platform.layoutOf(directory, kit), {
     has: (name) => files.has(name) || folders.has(name) || entries.has(name),
     hasInputs: inputs.length > 0 || kept !== undefined,
   });

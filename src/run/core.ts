@@ -1,5 +1,6 @@
 import type { SessionCore } from "../sessions/core.js";
 import type { Database } from "../store/database.js";
+import type { BuildCache } from "./compile/cache.js";
 import type { Leases } from "./live/leases.js";
 import type { Runner } from "./runner.js";
 
@@ -8,4 +9,5 @@ export interface Core extends SessionCore {
   database: Database;
   runner: Runner;
   leases: Leases;
+  builds: BuildCache;
 }

@@ -2,6 +2,7 @@ import {
   chmodSync,
   constants,
   createWriteStream,
+  linkSync,
   mkdirSync,
   readdirSync,
   rmdirSync,
@@ -15,16 +16,16 @@ import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
 
-export type Source = { bytes: Uint8Array } | { handle: FileHandle };
-/** A copy has its original's mode, unless another is given. */
-export type StagedFile = { name: string } & (Source | { copyOf: string; mode?: number });
+export type Source = { bytes: Uint8Array } | { handle: FileHandle } | { linkOf: string };
+/** With no mode it is read-only, and a copy has its original's. */
+export type StagedFile = { name: string; mode?: number } & (Source | { copyOf: string });
 
 /** Up to here a direct call is cheaper than a trip to the thread pool. */
 const SMALL_BYTES = 128 * 1024;
 const FEW_ENTRIES = 16;
 
 /** A sandbox's directory on the host: the program's file, `inputs/` and `copies/`. No program can write to it. */
-export class SandboxDirectory {
+export class SandboxDirectory implements AsyncDisposable {
   readonly path: string;
   readonly #files = new Set<string>();
   readonly #folders = new Set<string>();
@@ -43,6 +44,16 @@ export class SandboxDirectory {
     } catch (error) {
       throw explainDiskError(error as NodeJS.ErrnoException);
     }
+  }
+
+  /** Adds files to a folder here, and gives what other directories can link to. So they are written only once. */
+  async share(folder: string, files: StagedFile[]): Promise<({ name: string } & Source)[]> {
+    if (files.length > 0) await this.add(files.map((file) => ({ ...file, name: `${folder}/${file.name}` })));
+    return files.map(({ name }) => ({ name, linkOf: `${this.path}/${folder}/${name}` }));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.remove();
   }
 
   async remove(): Promise<void> {
@@ -85,6 +96,7 @@ export class SandboxDirectory {
     if (flag === "w") chmodSync(path, 0o644);
     this.#files.add(path);
     if (this.#files.size % 256 === 0) await yieldTurn();
+    if ("linkOf" in file) return linkSync(file.linkOf, path);
     if ("bytes" in file && file.bytes.length <= SMALL_BYTES) writeFileSync(path, file.bytes, { flag });
     else {
       this.#small = false;
@@ -96,8 +108,8 @@ export class SandboxDirectory {
           createWriteStream(path, { flags: flag }),
         );
     }
-    const mode = "copyOf" in file ? file.mode : "bytes" in file && looksExecutable(file.bytes) ? 0o555 : 0o444;
-    if (mode) chmodSync(path, mode);
+    if (file.mode) chmodSync(path, file.mode);
+    else if (!("copyOf" in file)) chmodSync(path, "bytes" in file && looksExecutable(file.bytes) ? 0o555 : 0o444);
   }
 }
 

@@ -4,6 +4,7 @@ import { removeTree } from "../../supervisor/clean-up.js";
 import { openJournal } from "../audit/journal.js";
 import type { Attempt, Call, Caller } from "../contract/call.js";
 import type { FunctionAnswer } from "../contract/functions.js";
+import type { JudgeRequest, JudgeResult } from "../contract/judge.js";
 import type { RunResult } from "../contract/result.js";
 import type { RunRequest } from "../contract/run-request.js";
 import { secretVariables } from "../contract/secrets.js";
@@ -25,8 +26,10 @@ import type { Sessions } from "../sessions/core.js";
 import { openSessionStore } from "../sessions/store.js";
 import { type Database, openDatabase } from "../store/database.js";
 import { openLedgers } from "../store/ledger.js";
+import { createBuildCache } from "./compile/cache.js";
 import type { Core } from "./core.js";
 import { answerCall } from "./functions.js";
+import { judge } from "./judge/judge.js";
 import { Leases } from "./live/leases.js";
 import { run } from "./run.js";
 import type { Runner } from "./runner.js";
@@ -45,6 +48,7 @@ export interface Engine {
   /** The caller behind a bearer key or session token. With no keys configured, no key is the anonymous caller. */
   authenticate(key: string | undefined): Caller;
   execute(request: RunRequest, call: Call): Promise<RunResult>;
+  judge(request: JudgeRequest, call: Call): Promise<JudgeResult>;
   cancel(runId: string, call: Call): Promise<void>;
   /** Answers a running program's call of a function. Only the run's own caller may. */
   answer(runId: string, callId: string, answer: FunctionAnswer, call: Call): Promise<void>;
@@ -80,6 +84,7 @@ export async function createEngine(
     admin: createAdmin(core),
     authenticate: (key) => core.keyring.authenticate(key, core.store),
     execute: (request, call) => run(core, request, call),
+    judge: (request, call) => judge(core, request, call),
     cancel: (runId, call) => cancel(core, runId, call),
     answer: (runId, callId, answer, call) => answerCall(core, runId, callId, answer, call),
     recordRefusal: core.journal.recordRefusal,
@@ -116,6 +121,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
       ...{ settings, log, keyring, journal, database, runner, store, emit },
       accounts: createAccounts(settings, ledgerOf, store, log),
       leases: new Leases(() => core),
+      builds: createBuildCache(settings.compile_cache_mb),
       approvals: createApprovals(settings.approval_timeout_ms),
       activeCalls: createActiveCalls(),
       killSwitch: openKillSwitch(settings.state_dir, () => obeyKillSwitch(core, {})),

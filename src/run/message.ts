@@ -8,26 +8,32 @@ export function explainOutcome(
   { status, exit, problem }: Outcome,
   limits: Limits,
   exception: RunResult["exception"],
+  who: "program" | "compiler" = "program",
 ): string | null {
+  const field = who === "program" ? "limits" : "compile_limits";
   switch (status) {
     case "ok":
       return null;
     case "error":
       // A disk that was full only for a moment goes unseen, and the program's word cannot set a status.
       if (exception?.message.startsWith("[Errno 28]")) {
-        return `The program failed, reporting a full disk; a folder holds ${limits.disk_mb} MB, so write less, or raise limits.disk_mb.`;
+        return `The ${who} failed, reporting a full disk; a folder holds ${limits.disk_mb} MB, so write less, or raise ${field}.disk_mb.`;
       }
-      return `The program ${exit?.signal ? `was ended by ${exit.signal}` : `exited with code ${exit?.code}`}; see stderr for the cause.`;
+      if (exit?.signal === "SIGSEGV") {
+        const stack = limits.stack_mb === null ? "" : ` of ${limits.stack_mb} MB`;
+        return `The ${who} was ended by SIGSEGV; it used memory wrongly, or its stack${stack} ran out (${field}.stack_mb).`;
+      }
+      return `The ${who} ${exit?.signal ? `was ended by ${exit.signal}` : `exited with code ${exit?.code}`}; see stderr for the cause.`;
     case "timeout":
-      return `The program was killed at its time limit of ${limits.timeout_ms} ms; do less work, or raise limits.timeout_ms.`;
+      return `The ${who} was killed at its time limit of ${limits.timeout_ms} ms; do less work, or raise ${field}.timeout_ms.`;
     case "cpu_limit":
-      return `The program used more than its ${limits.cpu_ms} ms of CPU time; do less work, or raise limits.cpu_ms.`;
+      return `The ${who} used more than its ${limits.cpu_ms} ms of CPU time; do less work, or raise ${field}.cpu_ms.`;
     case "memory_limit":
-      return `The program used more than its ${limits.memory_mb} MB of memory (on Linux, files count); work in smaller pieces, or raise limits.memory_mb.`;
+      return `The ${who} used more than its ${limits.memory_mb} MB of memory (on Linux, files count); work in smaller pieces, or raise ${field}.memory_mb.`;
     case "disk_limit":
-      return `The program filled a writable folder, which holds ${limits.disk_mb} MB and ${fileLimit(limits)} files; write less, or raise limits.disk_mb.`;
+      return `The ${who} filled a writable folder, which holds ${limits.disk_mb} MB and ${fileLimit(limits)} files; write less, or raise ${field}.disk_mb.`;
     case "output_limit":
-      return `The program was killed after printing more than ${bounds.writtenBytes / 2 ** 20} MiB; print less, or write to a file.`;
+      return `The ${who} was killed after printing more than ${bounds.writtenBytes / 2 ** 20} MiB; print less, or write to a file.`;
     case "cancelled":
       return "The run was cancelled before it finished; run it again if it is still wanted.";
     case "sandbox_error":

@@ -1,11 +1,12 @@
 import type { RunSummary } from "../contract/admin.js";
 import { Refusal } from "../contract/errors.js";
+import type { CaseInput } from "../contract/judge.js";
 import type { Limits } from "../contract/limits.js";
 import type { RunRequest } from "../contract/run-request.js";
 import type { Profile } from "../host/profiles/types.js";
 import type { ActiveCall } from "../policy/active-calls.js";
 import type { GateRequest } from "../policy/gate.js";
-import { forcesGitPush } from "../policy/shell/screen.js";
+import { forcesGitPush, startsOf } from "../policy/shell/screen.js";
 import type { Effect } from "../policy/types.js";
 import type { Core } from "./core.js";
 import { resolveRequest } from "./resolve.js";
@@ -16,6 +17,8 @@ export interface Job {
   request: Omit<RunRequest, "inputs">;
   profile: Profile;
   limits: Limits;
+  /** Null if there is nothing to compile. */
+  compileLimits: Limits | null;
 }
 
 /** A job, and whose it is. */
@@ -31,7 +34,8 @@ export interface RunPlan extends Job {
 export function planRun(core: Core, active: ActiveCall, id: string, request: RunRequest): RunPlan {
   const { runner, accounts } = core;
   runner.requireSupervisor();
-  const { profile, limits } = resolveRequest(request, runner.profiles);
+  const resolved = resolveRequest(request, runner.profiles);
+  const { profile } = resolved;
   if (request.functions?.length) refuseUnusableFunctions(core, active, request, profile);
   const caller = active.call.caller.id;
   active.run = {
@@ -46,9 +50,14 @@ export function planRun(core: Core, active: ActiveCall, id: string, request: Run
   };
   accounts.check(active);
   // A run in a session may first have to wait for its turn.
-  if (!active.session) runner.line.refuseIfFull({ caller, weight: limits.memory_mb });
+  if (!active.session) runner.line.refuseIfFull({ caller, weight: weightOf(resolved) });
   if (active.session?.live) request = { ...request, displays: request.displays ?? true };
-  return { id, request, profile, limits, active, summary: active.run, queueMs: 0 };
+  return { id, request, ...resolved, active, summary: active.run, queueMs: 0 };
+}
+
+/** What it takes of the host's memory budget. */
+export function weightOf({ limits, compileLimits }: Pick<Job, "limits" | "compileLimits">): number {
+  return Math.max(limits.memory_mb, compileLimits?.memory_mb ?? 0);
 }
 
 function refuseUnusableFunctions(
@@ -68,14 +77,27 @@ function refuseUnusableFunctions(
     });
 }
 
-export function gateRequestOf({ active, request, profile, limits }: RunPlan): GateRequest {
+export function gateRequestOf({ active, request, profile, limits }: RunPlan, cases?: CaseInput[]): GateRequest {
   const { code, command, args, env, cwd, stdin, inputs } = request;
   const functions = request.functions?.map(({ name }) => name);
   const language = command ? "bash" : profile.language;
-  const run = { language, profile: profile.name, code, command, args, env, cwd, stdin, inputs, limits, functions };
+  const run = {
+    language,
+    profile: profile.name,
+    code,
+    command,
+    args,
+    env,
+    cwd,
+    stdin,
+    inputs,
+    limits,
+    functions,
+    cases,
+  };
   const effects: Effect[] = [active.session ? "write" : "read"];
   if (fetches(request)) effects.push("network");
-  if (forcesGitPush(run)) effects.push("mutate");
+  if (startsOf(run).some(forcesGitPush)) effects.push("mutate");
   return { operation: "execute", effects, run };
 }
 

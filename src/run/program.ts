@@ -2,12 +2,16 @@ import type { Layout } from "../../supervisor/mounts.js";
 import type { TemplateSpec } from "../../supervisor/protocol.js";
 import type { Profile } from "../host/profiles/types.js";
 import { namesOwnFile } from "./bash-own-file.js";
+import { startOf } from "./compile/start.js";
 import { FUNCTIONS_FOLDER } from "./functions.js";
 import { noteBytesFor } from "./notes.js";
 import type { Job } from "./plan.js";
 
 /** The choice of a template looks at this much of a program, since it runs on the event loop. */
 const SCANNED_CHARACTERS = 64 * 1024;
+
+/** V8 counts its stack's bytes in 31 bits. */
+const V8_STACK_MB = 2000;
 
 /** Scripts of the kit that take `SOURCE PATH [ARG]...`, and decide inside the sandbox whether a file lies at PATH. */
 const RUNNERS = new Map([
@@ -40,24 +44,36 @@ export interface Program {
   copy: { name: string; bytes: Uint8Array; placed: "by init" | "by the runtime" } | null;
 }
 
-type Request = Job["request"];
-
-export function planProgram(request: Request, profile: Profile, layout: Layout, workspace: WorkspaceNames): Program {
+export function planProgram(job: Job, layout: Layout, workspace: WorkspaceNames): Program {
+  const { request, profile, limits } = job;
   const cwd = request.cwd ? `${layout.workspace}/${request.cwd}` : layout.workspace;
   // With no inputs it names an empty folder that all runs share, which spares each run making and removing one.
   const inputsEnv = workspace.hasInputs ? { FUMEHOOD_INPUTS: `${layout.program}/inputs` } : undefined;
   const env: Program["env"] = { ...baseEnv(profile, layout), ...inputsEnv, PWD: cwd, ...request.env };
   if (request.displays) env.FUMEHOOD_DISPLAYS = "1";
   if (request.functions?.length) env.FUMEHOOD_FUNCTIONS = `${layout.program}/${FUNCTIONS_FOLDER}`;
-  const common = { template: chooseTemplate(request, profile, workspace), script: [], env, cwd, noteBytes: 0 };
+  if (request.buffered) env.FUMEHOOD_BUFFERED = "1";
+  const common = { template: chooseTemplate(job, workspace), script: [], env, cwd, noteBytes: 0 };
   const { code, command = [], args } = request;
   if (code === undefined) return { ...common, argv: [...command, ...args], path: "", source: null, copy: null };
+
+  if (profile.compiler) {
+    const start = startOf(profile.compiler, limits, layout);
+    return {
+      ...common,
+      argv: [...start.argv, ...args],
+      env: { ...start.env, ...env },
+      path: "",
+      source: null,
+      copy: null,
+    };
+  }
 
   let name = profile.file;
   while (workspace.has(name)) name = `_${name}`;
   const [sourcePath, path] = [`${layout.program}/${profile.file}`, `${layout.workspace}/${name}`];
   const source = { name: profile.file, bytes: Buffer.from(code) };
-  const interpreter = [profile.executable, ...profile.args];
+  const interpreter = [profile.executable, ...argumentsOf(job)];
   const runner = RUNNERS.get(profile.language);
   if (runner) {
     const script = [sourcePath, path, ...args];
@@ -65,7 +81,7 @@ export function planProgram(request: Request, profile: Profile, layout: Layout, 
       ...common,
       path,
       argv: [...interpreter, `${layout.kit}/${runner}`, ...script],
-      script: takesScript(profile) ? script : [],
+      script: takesScript(job) ? script : [],
       noteBytes: profile.language === "python" ? noteBytesFor(request) : 0,
       source,
       copy: { name, bytes: source.bytes, placed: "by the runtime" },
@@ -123,10 +139,12 @@ export function baseEnv(profile: Profile, layout: Layout): Record<string, string
 }
 
 /** The template that is likely to be fastest, or null if the request sets what an interpreter reads at start-up. */
-function chooseTemplate({ code, env }: Request, profile: Profile, workspace: WorkspaceNames): string | null {
+function chooseTemplate(job: Job, workspace: WorkspaceNames): string | null {
+  const { profile } = job;
+  const { code, env } = job.request;
   const { startUpEnv, prestart, stack } = profile.traits;
   if (!profile.warm) return null;
-  if (code === undefined || !takesScript(profile)) return "bare";
+  if (code === undefined || !takesScript(job)) return "bare";
   const variables = Object.keys(env);
   if (variables.some((name) => startUpEnv?.test(name))) return null;
   if (prestart) return "started";
@@ -147,6 +165,13 @@ function importsFromWorkspace(text: string, workspace: WorkspaceNames): boolean 
 }
 
 /** Whether a running interpreter can be handed the program. An operator's arguments only work on a new one. */
-function takesScript({ language, args, traits }: Profile): boolean {
-  return args.length === 0 && (language === "python" || traits.prestart !== null);
+function takesScript(job: Job): boolean {
+  const { language, traits } = job.profile;
+  return argumentsOf(job).length === 0 && (language === "python" || traits.prestart !== null);
+}
+
+/** V8 does not look at the size of its stack. It is told nine tenths, in KiB, which leaves room for native code. */
+function argumentsOf({ profile, limits: { stack_mb } }: Job): string[] {
+  if (profile.language !== "node" || stack_mb === null) return profile.args;
+  return [`--stack-size=${Math.floor(Math.min(stack_mb, V8_STACK_MB) * 921)}`, ...profile.args];
 }

@@ -1,13 +1,13 @@
-import type { RunPlan } from "./plan.js";
+import { type RunPlan, weightOf } from "./plan.js";
 import type { Runner } from "./runner.js";
 
 /** Waits for a slot and for room in the memory budget. Null if the run is stopped first. */
 export async function waitForSlot({ line }: Runner, plan: RunPlan): Promise<Disposable | null> {
-  const { summary, limits, active } = plan;
+  const { summary, active } = plan;
   const arrivedAt = performance.now();
   summary.state = "queued";
   try {
-    return await line.enter({ caller: summary.caller, weight: limits.memory_mb, signal: active.signal });
+    return await line.enter({ caller: summary.caller, weight: weightOf(plan), signal: active.signal });
   } catch (error) {
     if (active.signal.aborted) return null;
     throw error;

@@ -104,10 +104,11 @@ export class Readiness {
 
   /** Not awaited: a request that comes first waits for the same template. */
   #preload(supervisor: Supervisor): void {
-    const { runner, settings } = this.#parts;
-    if (!this.warm.enabled) return;
-    for (const { name, warm, traits } of runner.profiles.values()) {
-      if (!warm || !settings.preload.includes(name)) continue;
+    const { runner, settings, log } = this.#parts;
+    for (const { name, warm, traits, compiler } of runner.profiles.values()) {
+      if (!settings.preload.includes(name)) continue;
+      compiler?.prepare().catch((error: Error) => log.warn(error.message));
+      if (!warm || !this.warm.enabled) continue;
       supervisor.tell({ type: "prepare", profile: name, template: traits.prestart ? "started" : "bare" });
       if (traits.stack) supervisor.tell({ type: "prepare", profile: name, template: "stack" });
     }
@@ -126,7 +127,10 @@ async function configure({ platform, instance, kit, profiles, sandboxUid }: Host
   if (!launcher)
     throw new Error("the Python environment is not set up; run `fumehood setup`, then start the service again");
   const layout = platform.layoutOf(instance.runs, kit);
-  const runtimes = [...profiles.values()].map((profile) => [
+  const all = [...profiles.values()].flatMap((profile) =>
+    profile.compiler ? [profile, profile.compiler.profile] : [profile],
+  );
+  const runtimes = all.map((profile) => [
     profile.name,
     {
       readOnly: profile.readOnly,

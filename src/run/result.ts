@@ -1,7 +1,9 @@
+import type { Outcome } from "../../supervisor/protocol.js";
 import { emptyOutcome } from "../../supervisor/verdict.js";
 import { Refusal } from "../contract/errors.js";
 import type { RunResult } from "../contract/result.js";
 import type { Collected } from "./collect.js";
+import type { Compiled } from "./compile/compile.js";
 import { explainOutcome } from "./message.js";
 import { Notes } from "./notes.js";
 import { toText } from "./output-text.js";
@@ -9,41 +11,48 @@ import type { RunPlan } from "./plan.js";
 import type { Runner } from "./runner.js";
 import type { Supervised } from "./supervise.js";
 
-export function cancelledResult(runner: Runner, plan: RunPlan): RunResult {
-  return toResult(runner, plan, {
-    ...emptyOutcome("cancelled"),
-    notes: new Notes(),
-    artifacts: [],
-    skipped_artifacts: [],
-  });
+/** The result of a run that did not start: it was cancelled first, or its build failed. */
+export function unrunResult(runner: Runner, plan: RunPlan, failed?: Compiled & { bytes: null }): RunResult {
+  const nothing = { notes: new Notes(), artifacts: [], skipped_artifacts: [] };
+  const cancelled = toResult(runner, plan, { ...emptyOutcome("cancelled"), ...nothing });
+  if (!failed || failed.compile.status === "cancelled") return cancelled;
+  const status = failed.compile.status === "sandbox_error" ? "sandbox_error" : "compile_error";
+  return { ...cancelled, status, message: failed.message };
 }
 
 export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Supervised & Collected): RunResult {
   const { reason } = plan.active.signal;
   const stop = outcome.status === "cancelled" && reason instanceof Refusal ? reason.message : undefined;
-  const [stdout, stderr] = [toText(outcome.stdout), toText(outcome.stderr)];
   const notes = outcome.notes.ending(outcome.status !== "ok");
-  const round = (ms: number | null): number | null => (ms === null ? null : Math.round(ms));
   return {
     id: plan.id,
     status: outcome.status,
     exit_code: outcome.exit?.code ?? null,
     signal: outcome.exit?.signal ?? null,
     message: stop ?? explainOutcome(outcome, plan.limits, notes.exception),
-    stdout: stdout.text,
-    stderr: stderr.text,
-    truncated: { stdout: stdout.dropped, stderr: stderr.dropped },
+    ...printedBy(outcome),
     ...notes,
     displays: outcome.notes.displays,
     variables: null,
+    compile: null,
     artifacts: outcome.artifacts,
     skipped_artifacts: outcome.skipped_artifacts,
-    usage: {
-      queue_ms: Math.round(plan.queueMs),
-      wall_ms: round(outcome.wallMs),
-      cpu_ms: round(outcome.cpuMs),
-      peak_memory_bytes: outcome.peakMemoryBytes,
-    },
+    usage: usageOf(outcome, plan.queueMs),
     isolation: { backend: isolation.backend, warm: outcome.warm, memory: isolation.memory },
+  };
+}
+
+export function printedBy(outcome: Outcome): Pick<RunResult, "stdout" | "stderr" | "truncated"> {
+  const [stdout, stderr] = [toText(outcome.stdout), toText(outcome.stderr)];
+  return { stdout: stdout.text, stderr: stderr.text, truncated: { stdout: stdout.dropped, stderr: stderr.dropped } };
+}
+
+export function usageOf({ wallMs, cpuMs, peakMemoryBytes }: Outcome, queueMs: number): RunResult["usage"] {
+  const round = (ms: number | null): number | null => (ms === null ? null : Math.round(ms));
+  return {
+    queue_ms: Math.round(queueMs),
+    wall_ms: round(wallMs),
+    cpu_ms: round(cpuMs),
+    peak_memory_bytes: peakMemoryBytes,
   };
 }

@@ -6,6 +6,8 @@ import { gate } from "../policy/gate.js";
 import { expandFolders } from "../policy/root-files.js";
 import { reserveBudget } from "./budget.js";
 import { collect } from "./collect.js";
+import { compile, prepareCompiler } from "./compile/compile.js";
+import { COMPILED } from "./compile/start.js";
 import { planContents } from "./contents.js";
 import type { Core } from "./core.js";
 import { declarationOf } from "./functions.js";
@@ -15,7 +17,7 @@ import { runLive, untouchedVariables } from "./live/run.js";
 import { gateRequestOf, planRun } from "./plan.js";
 import { waitForSlot } from "./queue.js";
 import { record } from "./record.js";
-import { cancelledResult, toResult } from "./result.js";
+import { toResult, unrunResult } from "./result.js";
 import { stage } from "./stage.js";
 import { stepOf, supervise } from "./supervise.js";
 
@@ -36,14 +38,19 @@ export function run(core: Core, request: RunRequest, call: Call): Promise<RunRes
     const kept = live && workspace ? keptInputsOf(core, live, workspace.entries, inputs.opened) : undefined;
     const contents = await planContents(runner, plan, inputs.opened, workspace, kept);
     contents.besideProgram.push(...declarationOf(request.functions, core.settings.function_calls));
+    await prepareCompiler(plan);
 
     let result: RunResult;
     let otherCpuMs = 0;
     {
       using slot = await waitForSlot(runner, plan);
-      const allowed = { ...plan, limits: budget.limits };
-      if (!slot) result = { ...cancelledResult(runner, plan), variables: live ? untouchedVariables(core, live) : null };
-      else if (live && workspace && kept)
+      const allowed = { ...plan, limits: budget.fit(plan.limits) };
+      const built = slot && (await compile(core, plan, inputs.opened, budget, workspace));
+      if (built?.bytes) contents.besideProgram.push({ name: COMPILED, bytes: built.bytes, mode: 0o555 });
+      if (!slot || built?.bytes === null) {
+        const variables = live ? untouchedVariables(core, live) : null;
+        result = { ...unrunResult(runner, plan, built?.bytes === null ? built : undefined), variables };
+      } else if (live && workspace && kept)
         ({ result, otherCpuMs } = await runLive(core, { session: live, plan: allowed, contents, workspace, kept }));
       else {
         await core.leases.makeRoom();
@@ -52,6 +59,7 @@ export function run(core: Core, request: RunRequest, call: Call): Promise<RunRes
         const files = await collect(sandbox, outcome, contents, plan.limits, workspace);
         result = toResult(runner, allowed, { ...outcome, ...files });
       }
+      result.compile = built?.compile ?? null;
     }
 
     result = await budget.settle(result, otherCpuMs);

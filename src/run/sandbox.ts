@@ -21,8 +21,8 @@ export interface StepOptions {
   stdin?: Uint8Array | undefined;
   signal?: AbortSignal | undefined;
   onOutput?: OnOutput | undefined;
-  /** Whether `onOutput` gets stdout and stderr, besides the notes. */
-  stream?: boolean;
+  /** What `onOutput` gets, besides the notes. */
+  stream?: Step["stream"];
 }
 
 type Named = { name: string; size: number };

@@ -9,7 +9,8 @@ import select
 
 from . import libc, mounts, renames
 from .channel import IN, OUT, Fields, parse
-from .linux import Linux, lower_limit, write_file
+from .limits import lower_limit
+from .linux import Linux, write_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

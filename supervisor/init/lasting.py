@@ -11,6 +11,7 @@ from __future__ import annotations
 import os
 import time
 
+from . import limits
 from .channel import IN, Channel, Fields, read_exactly, write_all
 from .freezer import Freezer, kill, list_processes, states_of
 
@@ -43,6 +44,7 @@ class Lasting:
         self._interpreter = self._checkpoint = self._old_checkpoint = 0
         self._old_dies_at = 0.0
         self._pipes: Step | None = None
+        self._has_sized_stack = False
         # How long the order to fork has gone unanswered. None if there is no such order.
         self._waited: float | None = None
         # The processes that the last step found, and its role. No role means that it was stopped before it began.
@@ -63,6 +65,8 @@ class Lasting:
         try:
             self._take_checkpoint(has_room="roomy" in order)
             self._role = role
+            if role == "cell" and self._interpreter:
+                self._size_stack(order)
             status = self._run_cell() if role == "cell" else self._run_process(waiting, order, job)
             self._settle(min(settled_by, time.monotonic() + _SETTLE_SECONDS))
         except _Stopped:
@@ -131,6 +135,12 @@ class Lasting:
             kill(pid)
         self._interpreter = self._checkpoint = 0
         return 0
+
+    def _size_stack(self, order: Fields) -> None:
+        """A limit that the program has set for itself stays, unless a step names one."""
+        if "stack" in order or self._has_sized_stack:
+            limits.size_stack(self._interpreter, int(order["stack"][0]) if "stack" in order else None)
+        self._has_sized_stack = "stack" in order
 
     def _run_cell(self) -> int:
         self._number = b"%020d" % time.monotonic_ns()

@@ -10,6 +10,8 @@ import resource
 from . import libc
 from .channel import Channel, Fields
 from .lasting import Lasting
+from .limits import lower_limit, size_stack
+from .traces import Traces
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ class Linux:
     def __init__(self, settings: Fields) -> None:
         self.questions: list[int] = []
         self._writable = settings["writable"]
+        self._traces: Traces | None = None
         instructions = bytes.fromhex(settings["step_filter"][0])
         self._step_filter = libc.Filter(len(instructions) // 8, instructions)
 
@@ -67,6 +70,14 @@ class Linux:
         lower_limit(pid, resource.RLIMIT_NPROC, int(order["processes"][0]) + 1)
         if "cpu_ms" in order:
             lower_limit(pid, resource.RLIMIT_CPU, int(order["cpu_ms"][0]) // 1000 + 2)
+        if "stack" in order:
+            size_stack(pid, int(order["stack"][0]))
+        if "last" not in order and "role" not in order:
+            self._traces = self._traces or Traces(self._writable)
+            lower_limit(pid, resource.RLIMIT_MSGQUEUE, 0)
+
+    def is_as_new(self) -> bool:
+        return self._traces is not None and self._traces.are_none()
 
     def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
         return Lasting(channel, self, watch)
@@ -118,9 +129,3 @@ def write_file(path: str, data: bytes) -> None:
     fd = os.open(path, os.O_WRONLY)
     os.write(fd, data)
     os.close(fd)
-
-
-def lower_limit(pid: int, kind: int, value: int) -> None:
-    hard = resource.getrlimit(kind)[1]
-    limit = value if hard == resource.RLIM_INFINITY else min(value, hard)
-    resource.prlimit(pid, kind, (limit, limit))

@@ -57,7 +57,8 @@ class Step:
             if watch.signals in ready:
                 status = self._reap()
         self._system.wait_for_all()
-        watch.finish(b"status=%d\0" % status)
+        is_as_new = "last" not in order and self._system.is_as_new()
+        watch.finish(b"status=%d\0%s" % (status, b"as_new=1\0" if is_as_new else b""))
         watch.close_streams()
         os.close(self.stdin)
         os.close(self.replies)

@@ -36,6 +36,9 @@ class System(Protocol):
     def release(self, pid: int, stdin: int, order: Fields) -> None:
         """The last things to do before a step's process gets its job."""
 
+    def is_as_new(self) -> bool:
+        """Whether it is certain that the steps so far have left nothing behind."""
+
     def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
         """Raise if this system cannot freeze a sandbox."""
 

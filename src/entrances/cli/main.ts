@@ -8,6 +8,7 @@ import { addAuditCommands } from "./commands/audit.js";
 import { addConformanceCommands } from "./commands/conformance.js";
 import { addControlCommands } from "./commands/control.js";
 import { addDoctorCommands } from "./commands/doctor.js";
+import { addJudgeCommands } from "./commands/judge.js";
 import { addMcpCommands } from "./commands/mcp.js";
 import { addRunCommands } from "./commands/run.js";
 import { addServeCommands } from "./commands/serve.js";
@@ -18,6 +19,7 @@ import { CliError } from "./error.js";
 const commands = [
   addServeCommands,
   addRunCommands,
+  addJudgeCommands,
   addSetupCommands,
   addDoctorCommands,
   addConformanceCommands,

@@ -1,23 +1,11 @@
 import type { Command } from "commander";
-import { withDir } from "tmp-promise";
-import type { Call } from "../../contract/call.js";
-import { Refusal } from "../../contract/errors.js";
 import { exitCodeOf } from "../../contract/exit-code.js";
 import type { RunResult } from "../../contract/result.js";
-import type { RunRequest } from "../../contract/run-request.js";
 import { visible } from "../../contract/visible.js";
-import type { Settings } from "../../host/settings/settings.js";
-import { createLogger } from "../../log.js";
-import { createEngine } from "../../run/engine.js";
-import { CliError } from "./error.js";
 import { saveFile } from "./files.js";
+import { couldNotRun, failIfRefused, withOwnEngine } from "./own-engine.js";
 import { LiveOutput } from "./run-output.js";
 import { type RunOptions, requestFromCommand } from "./run-request.js";
-import { settingsOf } from "./settings.js";
-import { stopSignal } from "./stop.js";
-
-/** As `timeout`, `env` and `docker run` have it. */
-const couldNotRun = 125;
 
 /** The endings that the command tells apart, as its help says. */
 const exitCodes: Partial<Record<RunResult["status"], number>> = {
@@ -33,34 +21,16 @@ const exitCodes: Partial<Record<RunResult["status"], number>> = {
 export async function runOnce(command: Command, file: string, args: string[], options: RunOptions): Promise<number> {
   try {
     const request = await requestFromCommand(file, args, options);
-    const signal = stopSignal();
     const output = options.json ? undefined : new LiveOutput();
-    const result = await withDir(
-      ({ path }) => {
-        // A template pays off only from the second run on.
-        const defaults = { state_dir: path, warm: false, preload: [], log_level: "error" as const };
-        return execute(settingsOf(command, defaults), request, { signal, onEvent: output?.show.bind(output) });
-      },
-      { prefix: "fumehood-", unsafeCleanup: true },
-    );
+    const onEvent = output?.show.bind(output);
+    // A template pays off only from the second run on.
+    const result = await withOwnEngine(command, false, (engine, call) => engine.execute(request, { ...call, onEvent }));
     output?.finish(result);
     if (options.json) process.stdout.write(`${JSON.stringify(result)}\n`);
     else summarise(result, options);
     return saveArtifacts(result, options) ? (exitCodes[result.status] ?? exitCodeOf(result)) : couldNotRun;
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (options.json) process.stdout.write(`${JSON.stringify(error)}\n`);
-    throw new CliError(error.message, couldNotRun);
-  }
-}
-
-async function execute(settings: Settings, request: RunRequest, call: Omit<Call, "caller">): Promise<RunResult> {
-  // No operator can reach this engine, so an ask would only wait for its time to run out.
-  const engine = await createEngine({ ...settings, mode: "unattended" }, createLogger(settings));
-  try {
-    return await engine.execute(request, { ...call, caller: { id: "cli" } });
-  } finally {
-    await engine.close();
+    return failIfRefused(error, options.json);
   }
 }
 

@@ -16,6 +16,7 @@ export class LiveOutput {
   }
 
   finish(result: RunResult): void {
+    if (result.compile) write("stderr", result.compile.stdout + result.compile.stderr);
     for (const stream of ["stdout", "stderr"] as const) {
       const dropped = result.truncated[stream];
       const text = result[stream];

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import type { Backend, WireProgram } from "../../../clients/typescript/backend.js";
-import { toBytes, withBase64 } from "../../../clients/typescript/encoding.js";
+import { submissionWithBase64, toBytes, withBase64 } from "../../../clients/typescript/encoding.js";
 import type { CallOptions } from "../../../clients/typescript/types.js";
 import type { Call, Caller } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
+import { type JudgeEvent, parseJudgeRequest } from "../../contract/judge.js";
 import { parseRequest, parseWith } from "../../contract/request.js";
 import { sessionOptionsSchema } from "../../contract/session.js";
 import type { Engine } from "../../run/engine.js";
@@ -35,6 +36,27 @@ export function engineBackend(engine: Engine, caller: Caller): Backend {
         await settled;
       }
     },
+    judge: (submission, options = {}) =>
+      enter("judge", options, async (call) => {
+        const failed = new AbortController();
+        const signal = call.signal ? AbortSignal.any([call.signal, failed.signal]) : failed.signal;
+        const onCase = (event: JudgeEvent): void => {
+          if (event.type !== "case" || failed.signal.aborted) return;
+          const { type: _, index, ...result } = event;
+          try {
+            options.onCase?.(result, index);
+          } catch (error) {
+            failed.abort(error);
+          }
+        };
+        const result = await engine.judge(parseJudgeRequest(submissionWithBase64(submission)), {
+          ...call,
+          signal,
+          onCase,
+        });
+        failed.signal.throwIfAborted();
+        return result;
+      }),
     cancel: (runId, scope) => enter("cancel", scope, (call) => engine.cancel(runId, call)),
     answer: (runId, callId, answer, scope) =>
       enter("answer", scope, (call) => engine.answer(runId, callId, answer, call)),

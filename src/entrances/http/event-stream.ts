@@ -1,8 +1,11 @@
 import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import type { RunEvent, RunResult } from "../../contract/result.js";
+import type { JudgeEvent } from "../../contract/judge.js";
+import type { RunEvent } from "../../contract/result.js";
 import { asRefusal } from "./refusal.js";
 import type { Context } from "./route.js";
+
+type Event = RunEvent | JudgeEvent;
 
 const keepAliveMs = 10_000;
 
@@ -12,7 +15,7 @@ const maxWaiting = 256;
 /** Answers with a run's events. Nothing is sent before the first, so a refusal is still a plain HTTP error. */
 export async function streamRun(
   c: Context,
-  run: (onEvent: (event: RunEvent) => void) => Promise<RunResult>,
+  run: (onEvent: (event: Event) => void) => Promise<object>,
 ): Promise<Response> {
   const stream = new EventStream(c.env.outgoing);
   try {
@@ -27,18 +30,18 @@ export async function streamRun(
 
 /**
  * Writes server-sent events without ever making the run wait. The runner reports at most `output_bytes` of a stream,
- * and bounded displays and calls. Those, in a bounded number of events, are all that a slow reader costs.
+ * and bounded displays, calls and cases. Those, in a bounded number of events, are all that a slow reader costs.
  */
 export class EventStream {
   readonly #outgoing: ServerResponse;
-  readonly #waiting: RunEvent[] = [];
+  readonly #waiting: Event[] = [];
   #keepAlive: NodeJS.Timeout | undefined;
 
   constructor(outgoing: ServerResponse) {
     this.#outgoing = outgoing.on("drain", () => this.#flush());
   }
 
-  report(event: RunEvent): void {
+  report(event: Event): void {
     const full = this.#waiting.length >= maxWaiting;
     const last = full ? this.#waiting.findLast(({ type }) => type === event.type) : this.#waiting.at(-1);
     if (last?.type === event.type && "text" in last && "text" in event) last.text += event.text;

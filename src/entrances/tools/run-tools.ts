@@ -2,8 +2,8 @@ import { z } from "zod";
 import { Refusal } from "../../contract/errors.js";
 import { inputSchema } from "../../contract/inputs.js";
 import { bounds, limitsSchema } from "../../contract/limits.js";
-import type { Language, ProfileInfo } from "../../contract/profile.js";
-import { parseRequest } from "../../contract/request.js";
+import { compiledLanguages, type Language, type ProfileInfo } from "../../contract/profile.js";
+import { languageNamed, parseRequest } from "../../contract/request.js";
 import type { ToolResult } from "../../contract/tool.js";
 import { listPackages } from "./results/hints.js";
 import { presentRun } from "./results/run.js";
@@ -45,6 +45,39 @@ export const runNode = runTool({
   summary: (info) =>
     `Run a JavaScript program under Node.js ${info.version ?? ""}. ` +
     `You get its output and the names of the files that it wrote. Installed: ${listPackages(info)}.`,
+});
+
+const compiledSchema = z.strictObject({
+  language: z.string().refine((name) => compiledLanguages.some((one) => one === languageNamed(name)), {
+    message: `must be one of: ${compiledLanguages.join(", ")}`,
+  }),
+  code: z.string().describe("The whole program, with its main function."),
+  ...shared,
+});
+
+export const runCompiled = defineTool({
+  name: "run_compiled",
+  title: "Compile and run",
+  effect: "write",
+  schema: compiledSchema,
+  describe(scope) {
+    const offered = scope.compiled.map((name) => `${name} (${profileOf(name, scope).version})`).join(", ");
+    return (
+      `Compile and run a program in ${offered}. You get the compiler's messages, the output and the names of the ` +
+      "files that it wrote. Only standard libraries are installed. Further source files go in inputs. " +
+      describeSandbox(scope.compiled[0] ?? "c", scope)
+    );
+  },
+  shownSchema(scope) {
+    const [first] = scope.compiled;
+    if (!first) return compiledSchema;
+    return compiledSchema.extend({
+      language: z.enum(scope.compiled),
+      inputs: shownInputs(scope),
+      limits: shownLimits(first, scope),
+    });
+  },
+  run: (body, context) => runProgram(body, languageNamed(body.language) ?? "c", context),
 });
 
 interface RunTool extends Pick<Tool, "name" | "title"> {

@@ -28,6 +28,8 @@ export interface ToolScope {
   engine: Engine;
   session: string | undefined;
   isLive: boolean;
+  /** The compiled languages that the host has and the caller may use. */
+  compiled: Language[];
   /** Host folders and URL hosts that inputs may come from. */
   sources: { roots: string[]; hosts: string[] };
 }

@@ -1,6 +1,7 @@
 import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
 import { nearest } from "../../contract/nearest.js";
+import { compiledLanguages } from "../../contract/profile.js";
 import { clip, quote } from "../../contract/text.js";
 import type { ToolDefinition, ToolFormat, ToolResult } from "../../contract/tool.js";
 import type { Engine } from "../../run/engine.js";
@@ -11,11 +12,23 @@ import { globFiles, grep } from "./files/search.js";
 import { editFile, writeFile } from "./files/write.js";
 import { listInputs } from "./list-inputs.js";
 import { presentRefusal } from "./results/refusal.js";
-import { pythonReport, runBash, runNode } from "./run-tools.js";
+import { pythonReport, runBash, runCompiled, runNode } from "./run-tools.js";
 import { createMatcher } from "./search/matcher.js";
 import type { Tool, ToolContext, ToolScope } from "./tool.js";
 
-const tools = [pythonReport, runBash, runNode, readFile, writeFile, editFile, globFiles, grep, listInputs, fetchUrl];
+const tools = [
+  pythonReport,
+  runBash,
+  runNode,
+  runCompiled,
+  readFile,
+  writeFile,
+  editFile,
+  globFiles,
+  grep,
+  listInputs,
+  fetchUrl,
+];
 
 /** Who calls, and in which session. A session's token implies its session. */
 export interface ToolCall extends Omit<Call, "tool">, Pick<ToolContext, "rawData" | "keepFiles"> {
@@ -87,12 +100,17 @@ export function createToolbox(engine: Engine): Toolbox {
       engine,
       session,
       isLive: engine.tools.isLive(caller, session),
+      compiled: compiledLanguages.filter(
+        (profile) =>
+          engine.profiles.has(profile) && engine.tools.allows({ name: runCompiled.name, profile }, caller, session),
+      ),
       sources: engine.tools.sources(caller, session),
     };
   }
 
-  function isOffered(tool: Tool, { session }: ToolScope, { caller }: ToolCall): boolean {
+  function isOffered(tool: Tool, { session, compiled }: ToolScope, { caller }: ToolCall): boolean {
     if (tool.needsSession && session === undefined) return false;
+    if (tool === runCompiled) return compiled.length > 0;
     if (tool.profile && !engine.profiles.has(tool.profile)) return false;
     return engine.tools.allows(tool, caller, session);
   }

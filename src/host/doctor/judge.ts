@@ -1,5 +1,7 @@
 import { release } from "node:os";
+import { compiledLanguages } from "../../contract/profile.js";
 import { version } from "../../package.js";
+import { compilerInstallCommand } from "../profiles/definitions.js";
 import { installCommand, packagesFor } from "../setup/packages.js";
 import { stackPackages } from "../setup/stack.js";
 import type { RunnerState } from "../state.js";
@@ -39,7 +41,9 @@ export function judge(seen: Observation): Report {
   const works = state.problem === null;
   const checks = [
     ...sandbox(seen),
-    ...(works ? [limits(state, seen), warmth(state, seen), sessionFiles(state), ...trials(seen)] : []),
+    ...(works
+      ? [limits(state, seen), warmth(state, seen), sessionFiles(state), ...trials(seen), ...missingCompilers(seen)]
+      : []),
     ...python(seen),
     font(seen),
     ...secrets(seen),
@@ -93,13 +97,28 @@ function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check 
 }
 
 function trials({ profiles, trials }: Observation): Check[] {
-  return profiles.map(({ name, executable, language, info }) => {
+  return profiles.map(({ name, executable, language, info, compiler }) => {
     const what = `${executable}${info.version ? ` (${info.version})` : ""}`;
     const problem = trials[name];
+    // A trial would wait for what all its builds share, which can take minutes.
+    if (compiler) return check(`profile ${name}`, "ok", `${what} is installed.`);
     if (problem === undefined) return check(`profile ${name}`, "warn", `${what} was not tried: it runs ${language}.`);
     if (problem === null) return check(`profile ${name}`, "ok", `${what} ran a trial program.`);
     return check(`profile ${name}`, "fail", `${what} failed a trial program. ${problem}`);
   });
+}
+
+function missingCompilers({ profiles }: Observation): Check[] {
+  return compiledLanguages
+    .filter((language) => !profiles.some(({ name }) => name === language))
+    .map((language) =>
+      check(
+        `profile ${language}`,
+        "warn",
+        `No compiler was found, so ${language} is not offered.`,
+        compilerInstallCommand(language),
+      ),
+    );
 }
 
 function python({ runtime, settings, profiles }: Observation): Check[] {

@@ -1,18 +1,30 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { languages, type ProfileDefinition, profileDefinitionSchema } from "../../contract/profile.js";
+import { type Language, languages, type ProfileDefinition, profileDefinitionSchema } from "../../contract/profile.js";
 import { packageRoot } from "../../package.js";
 import { SettingsError } from "../settings/error.js";
+import { isRoot } from "../setup/host.js";
+import { hasApt, installCommand } from "../setup/packages.js";
 
 const pattern = z.string().transform((source) => new RegExp(source));
 
-/** The files in `profiles/`. Their extra fields say when a running interpreter may stand in for a new one. */
+/** The files in `profiles/`. Their extra fields say when a running interpreter may stand in for a new one, or how to compile. */
 const builtInSchema = profileDefinitionSchema.extend({
   start_up_env: pattern.optional(),
   prestart: z.string().optional(),
   stack: z
     .object({ wanted_by: pattern, native_env: pattern, preload: z.record(z.string(), z.array(z.string())) })
+    .optional(),
+  compiler: z
+    .object({
+      script: z.string(),
+      sources: pattern.optional(),
+      apt: z.array(z.string()),
+      shares: z.boolean().default(false),
+      run: z.array(z.string()),
+      env: z.record(z.string(), z.string()).default({}),
+    })
     .optional(),
 });
 
@@ -44,10 +56,18 @@ export function readDefinitions(configured: Record<string, ProfileDefinition>): 
         `profiles.${name}.extends is "${own.extends}"; the built-in profiles are ${languages.join(", ")}.`,
       );
     }
-    const base = builtIn.get(own.extends ?? own.language ?? name);
+    const named = builtIn.get(own.extends ?? own.language ?? name);
+    // One with a file of its own and no `extends` runs that file, as with `go run`, whatever it is called.
+    const base = named?.compiler && own.file && own.extends === undefined ? undefined : named;
     definitions.set(name, { ...base, ...(builtIn.has(name) ? {} : { description: "" }), ...own });
   }
   return definitions;
+}
+
+/** What a person would type to get a built-in profile's compiler. */
+export function compilerInstallCommand(language: Language): string {
+  const { compiler } = builtInSchema.parse(readData(`${language}/profile`));
+  return installCommand(hasApt(), compiler?.apt ?? [], isRoot());
 }
 
 function readData(name: string): unknown {

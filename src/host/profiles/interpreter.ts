@@ -13,6 +13,8 @@ export interface Interpreter {
   paths: string[];
 }
 
+const INSTALLATION_MARKS = ["conda-meta", "include/node", "INSTALL_RECEIPT.json", "libexec/gcc"];
+
 const descriptionSchema = z.object({
   executable: z.string(),
   version: z.string(),
@@ -46,15 +48,17 @@ export async function inspectPython(
 async function inspectOther(file: string): Promise<Interpreter> {
   const executable = isUnderSystem(file) ? file : realpathSync(file);
   const version = file === process.execPath ? process.version : await askVersion(executable);
-  // Only a folder that is plainly one installation is shown whole. The parent of ~/bin is not.
+  const number = /\d+(\.\d+)+/.exec(version)?.[0] ?? null;
+  return { executable, version: number, packages: {}, paths: installationOf(file, executable) };
+}
+
+/** The paths that a program needs. Only a folder that is plainly one installation is shown whole: not that of ~/bin. */
+export function installationOf(file: string, executable = file): string[] {
   const prefixes = [file, realpathSync(file)]
     .filter((path) => basename(dirname(path)) === "bin")
     .map((path) => dirname(dirname(path)))
-    .filter((prefix) =>
-      ["conda-meta", "include/node", "INSTALL_RECEIPT.json"].some((mark) => existsSync(join(prefix, mark))),
-    );
-  const number = /\d+(\.\d+)+/.exec(version)?.[0] ?? null;
-  return { executable, version: number, packages: {}, paths: [...prefixes, ...linkChain(executable)] };
+    .filter((prefix) => INSTALLATION_MARKS.some((mark) => existsSync(join(prefix, mark))));
+  return [...prefixes, ...linkChain(executable)];
 }
 
 async function askVersion(file: string): Promise<string> {

@@ -1,15 +1,18 @@
 import { existsSync } from "node:fs";
-import { dirname, isAbsolute, resolve } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../../contract/limits.js";
-import { languages } from "../../contract/profile.js";
+import { interpretedLanguages, languages } from "../../contract/profile.js";
 import { SettingsError } from "../settings/error.js";
 import type { Settings } from "../settings/settings.js";
 import { readRuntime } from "../setup/runtime.js";
+import { inspectCompiler, type Toolchain } from "./compiler.js";
 import { type Definition, readDefinitions, readSystem, type System } from "./definitions.js";
 import { type Interpreter, inspectInterpreter } from "./interpreter.js";
 import type { Profile, Traits } from "./types.js";
 
-/** Resolves every profile against this host. `python` is missing until set-up has run. A bad one throws, by name. */
+/** Resolves every profile against this host. `python` is missing until set-up has run, and a compiled language
+ * without its compiler. A bad one throws, by name.
+ */
 export async function loadProfiles(settings: Settings, kit: string): Promise<Map<string, Profile>> {
   const defaults: Record<string, string | undefined> = {
     python: settings.python ?? installedPython(settings.runtime_dir),
@@ -26,6 +29,17 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
         `profiles.${name} needs "executable" and "file", or "extends" to name a built-in profile.`,
       );
     }
+    const { compiler } = definition;
+    if (compiler) {
+      const shared = [join(settings.runtime_dir, "compilers"), join(dirname(kit), "compilers")];
+      return inspectCompiler(command, { ...definition, compiler }, { kit, shared }).then(
+        (interpreter) => [{ name, definition, interpreter }],
+        (error: Error) => {
+          if (settings.profiles[name]?.executable === undefined) return [];
+          throw new SettingsError(`profiles.${name}.executable: ${error.message}`);
+        },
+      );
+    }
     const key = `${language}:${command}`;
     if (!asked.has(key)) asked.set(key, inspectInterpreter(command, language, kit));
     const setting = command === settings.python ? "python" : `profiles.${name}.executable`;
@@ -35,9 +49,12 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
     return interpreter ? [{ name, definition, interpreter }] : [];
   });
   const found = (await Promise.all(inspections)).flat();
-  // Every sandbox holds the built-in interpreters: its init is Python, and shell scripts call both.
+  // Every sandbox holds the built-in interpreters: its init is Python, and shell scripts call both. With what
+  // compiled programs need too, a live session can run them all.
   const shared = found
-    .filter(({ name }) => languages.some((language) => language === name))
+    .filter(({ name, definition }) =>
+      (definition.compiler ? languages : interpretedLanguages).some((one) => one === name),
+    )
     .map((one) => one.interpreter);
   const system = readSystem();
   return new Map(
@@ -53,7 +70,7 @@ function installedPython(runtimeDir: string): string | undefined {
 function toProfile(
   name: string,
   definition: Definition,
-  interpreter: Interpreter,
+  interpreter: Interpreter | Toolchain,
   shared: Interpreter[],
   system: System,
 ): Profile {
@@ -64,6 +81,7 @@ function toProfile(
   }
   const interpreters = [interpreter, ...shared];
   const ownFolders = interpreters
+    .filter((one) => !("toCompile" in one))
     .map((one) => dirname(one.executable))
     .filter((folder) => !system.path.includes(folder));
   const first = language === "python" ? [dirname(executable)] : [];
@@ -80,10 +98,39 @@ function toProfile(
     ...interpreters.flatMap((one) => one.paths),
     ...(definition.read_only ?? []).map((path) => checkPath(name, path)),
   ]);
-  const { limits, ceilings } = resolveLimits(name, definition);
+  const { limits, ceilings } = resolveLimits(name, "limits", definition);
   const info = { name, language, description, version, packages, limits, ceilings };
   const traits = traitsOf(definition, interpreter);
-  return { name, language, executable, args, file, readOnly, env, passedEnv, limits, ceilings, warm, info, traits };
+  const profile = {
+    name,
+    language,
+    executable,
+    args,
+    file,
+    readOnly,
+    env,
+    passedEnv,
+    limits,
+    ceilings,
+    warm,
+    info,
+    traits,
+  };
+  const plain = { ...profile, compiler: null };
+  if (!definition.compiler || !("toCompile" in interpreter)) return plain;
+  const { script, sources = null, run, env: runEnv } = definition.compiler;
+  const compiling: Profile = {
+    ...plain,
+    name: `${name}:compiler`,
+    readOnly: outermost([...readOnly, ...interpreter.toCompile]),
+    env: { ...env, ...interpreter.env },
+    limits: resolveLimits(name, "compile_limits", definition).limits,
+  };
+  const withRuntime = run.map((word) => word.replace("{runtime}", () => interpreter.runtime));
+  return {
+    ...profile,
+    compiler: { profile: compiling, script, sources, run: withRuntime, runEnv, prepare: interpreter.prepare },
+  };
 }
 
 function checkPath(name: string, path: string): string {
@@ -95,18 +142,22 @@ function outermost(paths: string[]): string[] {
   return [...new Set(paths)].filter((path) => !paths.some((other) => path.startsWith(`${other}/`)));
 }
 
-function resolveLimits(name: string, definition: Definition): { limits: Limits; ceilings: Ceilings } {
+function resolveLimits(
+  name: string,
+  field: "limits" | "compile_limits",
+  definition: Definition,
+): { limits: Limits; ceilings: Ceilings } {
   const limits = { ...defaultLimits };
   const ceilings = { ...defaultCeilings };
   for (const key of Object.keys(ceilings) as (keyof Limits)[]) {
     const ceiling = definition.ceilings?.[key] ?? ceilings[key];
-    const own = definition.limits?.[key];
+    const own = definition[field]?.[key];
     if (own != null && own > ceiling) {
-      throw new SettingsError(`profiles.${name}.limits.${key} is ${own}, over its ceiling of ${ceiling}.`);
+      throw new SettingsError(`profiles.${name}.${field}.${key} is ${own}, over its ceiling of ${ceiling}.`);
     }
     ceilings[key] = ceiling;
     // An operator's ceiling also binds a request that names no limit.
-    const value = own ?? limits[key] ?? definition.ceilings?.[key];
+    const value = own ?? limits[key] ?? (key === "cpu_ms" ? definition.ceilings?.cpu_ms : null);
     if (value != null) limits[key] = Math.min(value, ceiling);
   }
   return { limits, ceilings };

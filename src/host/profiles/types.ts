@@ -4,7 +4,7 @@ import type { ProfileInfo } from "../../contract/profile.js";
 export interface Profile {
   name: string;
   language: string;
-  /** The interpreter's host path. */
+  /** The host path of the interpreter or compiler. */
   executable: string;
   args: string[];
   file: string;
@@ -18,6 +18,21 @@ export interface Profile {
   warm: boolean;
   info: ProfileInfo;
   traits: Traits;
+  compiler: Compiler | null;
+}
+
+export interface Compiler {
+  /** The sandbox that it runs in, which also shows the toolchain. Its `env` is what the script reads. */
+  profile: Profile;
+  /** Its path in the kit. */
+  script: string;
+  /** Matches the inputs that are compiled with the program. */
+  sources: RegExp | null;
+  /** How the compiled program is started. Both hold placeholders (src/run/compile/start.ts). */
+  run: string[];
+  runEnv: Record<string, string>;
+  /** Resolves when what all builds share has been made. */
+  prepare(): Promise<void>;
 }
 
 /** What decides how a program of this profile is started. */

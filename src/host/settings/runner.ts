@@ -23,6 +23,12 @@ export const runnerSettings = {
     .array(z.string())
     .default(["python"])
     .describe("Profiles whose templates start with the service. Others start at their first use."),
+  compile_cache_mb: z
+    .int()
+    .min(0)
+    .default(128)
+    .describe("Memory for compiled programs, kept for a repeat by the same key."),
+  judge_timeout_s: z.int().min(1).default(600).describe("The longest that one request to /judge runs its cases."),
   cgroups: z.boolean().default(true).describe("Use a cgroup for each run, where the host delegates one."),
   sandbox_uid: z.int().min(1).default(65533).describe("The host user and group of sandboxes when the service is root."),
   profiles: z

@@ -12,7 +12,14 @@ const names: Record<Need, { apt: string[]; plain: string }> = {
   python: { apt: ["python3", "python3-venv"], plain: "Python 3.10 or later" },
   venv: { apt: ["python3-venv"], plain: "Python's venv" },
 };
-const debianNames: Partial<Record<StackPackage, string>> = { "scikit-learn": "sklearn", pillow: "pil" };
+const debianNames: Partial<Record<StackPackage, string>> = {
+  "scikit-learn": "sklearn",
+  pillow: "pil",
+  "python-docx": "docx",
+  "python-pptx": "pptx",
+  beautifulsoup4: "bs4",
+  pyyaml: "yaml",
+};
 
 /** Set-up installs system packages with apt alone. Elsewhere it names them. */
 export function hasApt(): boolean {

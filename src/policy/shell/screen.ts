@@ -26,10 +26,23 @@ export function shellRule({ strict, programs }: { strict: boolean; programs: str
     }
   }
 
+  function firstObjectionTo(run: RunArguments): string | undefined {
+    for (const start of startsOf(run)) {
+      const objection = objectionTo(start);
+      if (objection) return objection;
+    }
+    return undefined;
+  }
+
   return ({ run }) => {
-    const objection = denied.size > 0 && run?.language === "bash" && objectionTo(run);
+    const objection = denied.size > 0 && run?.language === "bash" && firstObjectionTo(run);
     return objection ? { outcome: "deny", reason: `The shell screen denies ${objection}.`, by: "shell" } : undefined;
   };
+}
+
+/** A `command` may take its script from a case's arguments or stdin. Code is its own script. */
+export function startsOf(run: RunArguments): RunArguments[] {
+  return run.cases && run.command ? run.cases.map(({ args, stdin }) => ({ ...run, args, stdin })) : [run];
 }
 
 /** Whether bash code or a `command` forces a git push. */

@@ -21,6 +21,8 @@ def main(user_processes: str) -> None:
     }
     if "cpu_ms" in job:
         limits[resource.RLIMIT_CPU] = int(job["cpu_ms"][0]) // 1000 + 2
+    if "stack" in job:
+        limits[resource.RLIMIT_STACK] = int(job["stack"][0])
     for kind, value in limits.items():
         hard = resource.getrlimit(kind)[1]
         limit = value if hard == resource.RLIM_INFINITY else min(value, hard)

@@ -87,6 +87,9 @@ class Darwin:
     def release(self, pid: int, stdin: int, order: Fields) -> None:
         """The step sets its own rlimits, in enter.py."""
 
+    def is_as_new(self) -> bool:
+        return False
+
     def make_lasting(self, channel: Channel, watch: Watch) -> NoReturn:
         raise RuntimeError("a sandbox cannot be frozen on macOS")
 

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 _FUTURE_FLAGS = 0x1FE0000
 _STDIN_ENCODING, _STDIN_ERRORS = sys.stdin.encoding, sys.stdin.errors
+# As an interpreter has it on a pipe, without PYTHONUNBUFFERED.
+buffered_stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
+buffered_stdout.buffer.raw.name = "<stdout>"  # type: ignore[attr-defined]
 
 
 def run(script: list[str]) -> BaseException | None:
@@ -26,6 +29,8 @@ def run(script: list[str]) -> BaseException | None:
     workspace = os.environ["FUMEHOOD_WORKSPACE"]
     namespace = become_main(script, workspace)
     notes.open_notes()
+    if os.environ.pop("FUMEHOOD_BUFFERED", None):
+        sys.stdout = sys.__stdout__ = buffered_stdout  # type: ignore[misc]
     ending: BaseException | None = None
     try:
         with open(source, "rb") as file:

@@ -11,7 +11,7 @@ from .notes import NOTES
 # What a new interpreter has when its program starts.
 _NEW_MODULES = frozenset(sys.modules) - {__name__}
 
-from . import preload, shutdown  # noqa: E402
+from . import preload, shutdown, stack  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,8 +58,9 @@ def run(job: dict[str, list[str]]) -> NoReturn:
         interpreter.serve()
     sys.path[0] = os.environ["FUMEHOOD_WORKSPACE"]
     # numpy cannot be loaded twice in a process. Nothing of the program has run yet, so it can still have a new one.
-    if _handover.modules and not _handover.is_all_unchanged():
-        os.set_inheritable(NOTES, True)
+    is_shadowed = _handover.modules and not _handover.is_all_unchanged()
+    if is_shadowed or ("stack" in job and not stack.adopt(int(job["stack"][0]))):
+        os.set_inheritable(NOTES, "notes" in job)
         os.execv(job["argv"][0], job["argv"])
     shutdown.exit_quickly(runner.run(job["script"]))
 

@@ -14,24 +14,29 @@ Examples:
 
 /** `fumehood run`. */
 export function addRunCommands(program: Command): void {
-  const repeat = (value: string, earlier: string[] = []) => [...earlier, value];
   const command = program
     .command("run")
     .description("Run one program in a sandbox, with no server.")
     .argument("<file>", "The program, or - for standard input. Its extension gives the language.")
     .argument("[args...]", "The program's arguments. Put -- before any that starts with a dash.")
-    .option("-i, --input <path>", "A file or folder that the program may read. Repeat it for more.", repeat)
     .option("-o, --out <dir>", "Save the files that the program makes in this folder.")
     .option("--json", "Print the result as POST /execute gives it.")
-    .option("--language <name>", "python, node or bash, whatever the extension.")
-    .option("--profile <name>", "A profile from the config file.")
-    .option("--stdin <file>", "The program's standard input; - passes on this command's.")
-    .option("-e, --env <name=value>", "A variable for the program. Repeat it for more.", repeat)
-    .option("--limit <name=n>", "A limit, such as memory_mb=2048. Repeat it for more.", repeat);
-  withSettings(command, ["state_dir", "runtime_dir"])
+    .option("--stdin <file>", "The program's standard input; - passes on this command's.");
+  withSettings(withProgramOptions(command), ["state_dir", "runtime_dir"])
     .addHelpText("after", help)
     .action(async (file: string, args: string[], options: RunOptions) => {
       const { runOnce } = await import("../run-once.js");
       process.exitCode = await runOnce(command, file, args, options);
     });
+}
+
+/** The options of every command that takes a program's file. */
+export function withProgramOptions(command: Command): Command {
+  const repeat = (value: string, earlier: string[] = []) => [...earlier, value];
+  return command
+    .option("-i, --input <path>", "A file or folder that the program may read. Repeat it for more.", repeat)
+    .option("--language <name>", "python, node, bash, c, cpp, go, rust or java, whatever the extension.")
+    .option("--profile <name>", "A profile from the config file.")
+    .option("-e, --env <name=value>", "A variable for the program. Repeat it for more.", repeat)
+    .option("--limit <name=n>", "A limit, such as memory_mb=2048. Repeat it for more.", repeat);
 }

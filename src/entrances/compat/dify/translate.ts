@@ -20,7 +20,7 @@ export async function runForDify(engine: Engine, body: unknown, call: Call): Pro
   const limits = { output_bytes: engine.profiles.get(language)?.ceilings.output_bytes, artifact_bytes: 0 };
   // The semicolon keeps code that starts with a bracket from continuing the preload's last statement.
   const program = preload?.trim() ? `${preload}\n${language === "node" ? ";" : ""}${code}` : code;
-  const result = await engine.execute(parseRequest({ code: program, language, limits }), call);
+  const result = await engine.execute({ ...parseRequest({ code: program, language, limits }), buffered: true }, call);
   const data = {
     stdout: result.stdout,
     stderr: result.stderr,

@@ -11,7 +11,11 @@ import { quote } from "../../../contract/text.js";
 import { type FusionRequest, type FusionResponse, fusionRequestSchema } from "../../../contract/tool-drop-in.js";
 import type { Profile } from "../../../host/profiles/types.js";
 import type { Engine } from "../../../run/engine.js";
+import { noSuchProfile } from "../../../run/resolve.js";
 import { createPatientExecute } from "../patient.js";
+
+const PYTEST_FILE = "test_submission.py";
+const PYTEST = `import sys, pytest; sys.exit(int(pytest.main(["-p", "no:cacheprovider", "${PYTEST_FILE}"])))`;
 
 /** SandboxFusion has some thirty languages, so asking for one is no mistake of the caller's. */
 export class UnsupportedLanguage extends Refusal {}
@@ -41,9 +45,12 @@ export function sandboxError(message: string): FusionResponse {
 }
 
 function profileFor(language: string, { profiles }: Engine): Profile {
-  const profile = profiles.get(language) ?? profiles.get(languageNamed(language) ?? language.toLowerCase());
+  const builtIn = language === "pytest" ? "python" : languageNamed(language);
+  const profile = profiles.get(language) ?? profiles.get(builtIn ?? language.toLowerCase());
   if (profile) return profile;
-  const message = `language ${quote(language)} is not supported. This host runs: ${[...profiles.keys()].join(", ")}.`;
+  const message = builtIn
+    ? noSuchProfile(builtIn, profiles, "language").message
+    : `language ${quote(language)} is not supported. This host runs: ${[...profiles.keys()].join(", ")}.`;
   throw new UnsupportedLanguage("invalid_request", message, { field: "language" });
 }
 
@@ -63,36 +70,48 @@ function toRequest(given: FusionRequest, profile: Profile): RunRequest {
       : { name: checkName(path && posix.normalize(path), "files"), bytes: decodeBase64(content, "files") },
   );
   const language = languageNamed(profile.language);
-  return {
-    ...parseRequest({ code, stdin, language, profile: profile.name, limits }, { inputs }),
-    writableInputs: true,
+  const compile_limits = {
+    timeout_ms: Math.min(Math.ceil(given.compile_timeout * 1000), ceilings.timeout_ms) || undefined,
   };
+  const isPytest = given.language === "pytest" && profile.name !== "pytest";
+  if (isPytest) inputs.push({ name: PYTEST_FILE, bytes: Buffer.from(code) });
+  const body = { code: isPytest ? PYTEST : code, stdin, language, profile: profile.name, limits, compile_limits };
+  return { ...parseRequest(body, { inputs }), writableInputs: true, buffered: true, deepStack: true };
 }
 
 function toResponse(result: RunResult, request: RunRequest, wanted: string[]): FusionResponse {
-  const { status, stdout, stderr, usage } = result;
-  const late = status === "timeout" || status === "cpu_limit";
-  const broken = status === "sandbox_error" || status === "cancelled";
+  const { status, compile } = result;
   const { files, problems } = fetchFiles(result, request, wanted);
   if (result.truncated.stdout > 0) problems.push(`stdout was truncated by ${result.truncated.stdout} bytes.`);
   // SandboxFusion says nothing of a plain failure or a timeout. The other limits are ours, and need explaining.
-  if (result.message && status !== "error" && status !== "timeout") problems.unshift(result.message);
+  const cause = status === "compile_error" ? compile?.status : status;
+  if (result.message && cause !== "error" && cause !== "timeout") problems.unshift(result.message);
   return {
-    status: broken ? "SandboxError" : status === "ok" ? "Success" : "Failed",
+    status: isBroken(status) ? "SandboxError" : status === "ok" ? "Success" : "Failed",
     message: problems.join(" "),
-    compile_result: null,
-    run_result: {
-      status: broken ? "Error" : late ? "TimeLimitExceeded" : "Finished",
-      execution_time: usage.wall_ms === null ? null : usage.wall_ms / 1000,
-      cpu_time: usage.cpu_ms === null ? null : usage.cpu_ms / 1000,
-      return_code: broken || late ? null : returnCodeOf(result),
-      stdout,
-      stderr,
-    },
+    compile_result: compile && toCommandResult({ ...compile, signal: null, isolation: result.isolation }),
+    run_result: compile && compile.status !== "ok" ? null : toCommandResult(result),
     executor_pod_name: null,
     files,
   };
 }
+
+type Ended = Pick<RunResult, "status" | "exit_code" | "signal" | "isolation" | "stdout" | "stderr" | "usage">;
+
+function toCommandResult(ended: Ended): FusionResponse["run_result"] {
+  const { status, stdout, stderr, usage } = ended;
+  const late = status === "timeout" || status === "cpu_limit";
+  return {
+    status: isBroken(status) ? "Error" : late ? "TimeLimitExceeded" : "Finished",
+    execution_time: usage.wall_ms === null ? null : usage.wall_ms / 1000,
+    cpu_time: usage.cpu_ms === null ? null : usage.cpu_ms / 1000,
+    return_code: isBroken(status) || late ? null : returnCodeOf(ended),
+    stdout,
+    stderr,
+  };
+}
+
+const isBroken = (status: RunResult["status"]): boolean => status === "sandbox_error" || status === "cancelled";
 
 /** A file that does not exist is left out in silence, as SandboxFusion leaves it. */
 function fetchFiles(result: RunResult, request: RunRequest, wanted: string[]) {

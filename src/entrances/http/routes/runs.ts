@@ -2,8 +2,9 @@ import { z } from "zod";
 import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
 import { answerSchema, functionBounds } from "../../../contract/functions.js";
+import { type JudgeEvent, judgeRequestSchema, judgeResultSchema, parseJudgeRequest } from "../../../contract/judge.js";
 import { parseRequest, parseWith, requestSchema } from "../../../contract/request.js";
-import { resultSchema } from "../../../contract/result.js";
+import { type RunEvent, resultSchema } from "../../../contract/result.js";
 import type { RunRequest } from "../../../contract/run-request.js";
 import type { Engine } from "../../../run/engine.js";
 import { formSchema, requestFromForm } from "../body/form.js";
@@ -26,6 +27,8 @@ const events = z
   .describe(
     "Events `started` ({id}), `stdout` and `stderr` ({text}), `display` ({data, main}), `call` ({id, name, arguments}), then `result`.",
   );
+
+const caseEvents = z.string().describe("Events `started` ({id}) and `case` ({index, status, …}), then `result`.");
 
 /** Starting and cancelling runs. */
 export const runRoutes: RouteGroup = (engine) => [
@@ -50,6 +53,31 @@ export const runRoutes: RouteGroup = (engine) => [
     handle: (c, call) => execute(engine, c, call),
   },
   {
+    id: "judge",
+    method: "POST",
+    path: "/judge",
+    access: "key",
+    summary: "Runs one program against many cases.",
+    description: "With `Accept: text/event-stream`, each case arrives when it and those before it have ended.",
+    body: {
+      "application/json": judgeRequestSchema.meta({
+        oneOf: codeOrCommand,
+        examples: [{ code: "print(2 * int(input()))", cases: [{ stdin: "21", expected_stdout: "42" }] }],
+      }),
+    },
+    responses: {
+      200: {
+        description: "`status` and `cases` say how it went.",
+        content: { "application/json": judgeResultSchema, "text/event-stream": caseEvents },
+      },
+    },
+    async handle(c, call) {
+      const { value, data } = await readJsonWithData(c);
+      const request = parseJudgeRequest(value, { data });
+      return answer(c, (onCase) => engine.judge(request, { ...call, onCase }));
+    },
+  },
+  {
     id: "cancelRun",
     method: "DELETE",
     path: "/runs/:id",
@@ -72,8 +100,8 @@ export const runRoutes: RouteGroup = (engine) => [
     body: { "application/json": answerSchema.meta({ examples: [{ result: [1, 2] }] }) },
     responses: { 204: { description: "The call returns the result, or raises the error." } },
     async handle(c, call) {
-      const answer = parseWith(answerSchema, await readJson(c, { maxBytes: functionBounds.answerBytes }));
-      await engine.answer(c.req.param("run") ?? "", c.req.param("id") ?? "", answer, call);
+      const given = parseWith(answerSchema, await readJson(c, { maxBytes: functionBounds.answerBytes }));
+      await engine.answer(c.req.param("run") ?? "", c.req.param("id") ?? "", given, call);
       return c.body(null, 204);
     },
   },
@@ -81,8 +109,18 @@ export const runRoutes: RouteGroup = (engine) => [
 
 async function execute(engine: Engine, c: Context, call: Call): Promise<Response> {
   const request = withQuerySession(await readRequest(c), c.req.query("session"));
-  const run = async (onEvent?: Call["onEvent"]) => {
-    const result = await engine.execute(request, { ...call, onEvent });
+  return answer(c, (onEvent) => engine.execute(request, { ...call, onEvent }));
+}
+
+type Listener = (event: RunEvent | JudgeEvent) => void;
+
+/** As JSON, or as events if the caller asks for those. */
+async function answer(
+  c: Context,
+  start: (listener?: Listener) => Promise<{ id: string; status: string }>,
+): Promise<Response> {
+  const run = async (listener?: Listener) => {
+    const result = await start(listener);
     Object.assign(c.env.exchange.line, { run: result.id, outcome: result.status });
     return result;
   };

@@ -66,12 +66,13 @@ function describeVariables({ variables }: RunResult): Part[] {
   return [...(variables.before === "reloaded" ? [reloaded] : []), ...(variables.lost.length > 0 ? lost : [])];
 }
 
-function describeOutput({ stdout, stderr, result, exception, displays }: RunResult): Part[] {
+function describeOutput({ compile, stdout, stderr, result, exception, displays }: RunResult): Part[] {
   const { before, traceback } = exception ? splitTraceback(stderr) : { before: stderr, traceback: "" };
   const last = displays.find(({ main }) => main);
   // A program that redirected its stderr leaves no traceback there.
   const summary = exception && !stderr.includes(exception.type) ? `${exception.type}: ${exception.message}` : "";
   return [
+    { source: "compiler", text: compile ? compile.stdout + compile.stderr : "" },
     { source: "stdout", text: stdout },
     { source: "stderr", text: before },
     ...displays.filter(({ main }) => !main).map((display) => ({ source: "display", text: textOf(display) })),

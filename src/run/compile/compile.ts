@@ -1,0 +1,114 @@
+import { emptyOutcome } from "../../../supervisor/verdict.js";
+import { Refusal } from "../../contract/errors.js";
+import { bounds, type Limits } from "../../contract/limits.js";
+import type { Compile } from "../../contract/result.js";
+import type { Compiler } from "../../host/profiles/types.js";
+import { unlessAborted } from "../../policy/abort.js";
+import type { Workspace } from "../../sessions/types.js";
+import type { Budget } from "../budget.js";
+import { filesIn } from "../changes.js";
+import { planContents } from "../contents.js";
+import type { Core } from "../core.js";
+import type { OpenedInput } from "../inputs.js";
+import { readListing } from "../listing.js";
+import { explainOutcome } from "../message.js";
+import type { Job, RunPlan } from "../plan.js";
+import { printedBy, usageOf } from "../result.js";
+import type { Runner } from "../runner.js";
+import type { Sandbox } from "../sandbox.js";
+import { stage } from "../stage.js";
+import { stepOf } from "../supervise.js";
+import { type Build, keyOf } from "./cache.js";
+import { heapMbOf } from "./start.js";
+
+/** A build that failed has no program, and says why. */
+export type Compiled = Build | { compile: Compile; bytes: null; message: string };
+
+type Files = Pick<Workspace, "entries" | "bytes" | "checkout">;
+
+/** Waits for what all builds share, which is made at first use. That holds no slot, and counts against no limit. */
+export async function prepareCompiler({ profile, compileLimits, active }: RunPlan): Promise<void> {
+  if (!profile.compiler || !compileLimits) return;
+  await unlessAborted(profile.compiler.prepare(), active.signal).catch((error: Error) => {
+    if (!active.signal.aborted)
+      throw new Refusal("unavailable", `The compiler for ${profile.name} could not be set up: ${error.message}`);
+  });
+}
+
+/** Gives the caller's program, from its cache or from the compiler. Null if there is nothing to compile. */
+export async function compile(
+  { runner, builds }: Core,
+  plan: RunPlan,
+  inputs: OpenedInput[],
+  budget: Budget,
+  workspace?: Files,
+): Promise<Compiled | null> {
+  const { profile, compileLimits: asked, active } = plan;
+  if (!profile.compiler || !asked) return null;
+  const key = keyOf(plan, inputs, workspace?.entries);
+  const earlier = key && builds.get(key);
+  const free = { queue_ms: 0, wall_ms: 0, cpu_ms: 0, peak_memory_bytes: 0 };
+  if (earlier) return { ...earlier, compile: { ...earlier.compile, usage: free, cached: true } };
+
+  plan.summary.state = "running";
+  const built = await build(runner, { ...plan, compileLimits: budget.fit(asked) }, inputs, active.signal, workspace);
+  if (key && built.bytes) builds.set(key, built);
+  return built;
+}
+
+/** Runs the compiler in a sandbox of its own, which sees the files that the program will. */
+export async function build(
+  runner: Runner,
+  job: Job,
+  inputs: OpenedInput[],
+  signal?: AbortSignal,
+  workspace?: Files,
+): Promise<Compiled> {
+  const [compiler, limits] = [job.profile.compiler as Compiler, job.compileLimits as Limits];
+  const taken = new Set(inputs.map(({ name }) => name.split("/")[0]));
+  const unused = (name: string): string =>
+    taken.has(name) || workspace?.entries.has(name) ? unused(`_${name}`) : name;
+  const [source, output] = [unused(job.profile.file), unused("compiled")];
+  const others = inputs.filter(({ name }) => compiler.sources?.test(name)).map(({ name }) => `./${name}`);
+  const { instance, platform, kit } = runner.host;
+  const command = [
+    "/bin/sh",
+    `${platform.layoutOf(instance.runs, kit).kit}/${compiler.script}`,
+    "compile",
+    source,
+    ...others,
+  ];
+  const env = { OUTPUT: output, HEAP_MB: `${heapMbOf(limits)}` };
+  const request = { language: job.request.language, command, args: [], env, limits: {} };
+  const compiling = { id: `${job.id}-compile`, request, profile: compiler.profile, limits, compileLimits: null };
+  const given = [...inputs, { name: source, bytes: Buffer.from(job.request.code ?? "") }];
+  const contents = await planContents(runner, compiling, given, workspace);
+
+  await using sandbox = await stage(runner, compiling, contents);
+  let outcome = await sandbox.step(stepOf(compiling, contents.program), { signal });
+  let made: Uint8Array | string = "";
+  try {
+    if (outcome.status === "ok") made = await readProgram(sandbox, output);
+  } catch (error) {
+    outcome = emptyOutcome("sandbox_error", (error as Error).message);
+  }
+  const { stdout, stderr } = printedBy(outcome);
+  const report = { exit_code: outcome.exit?.code ?? null, stdout, stderr, usage: usageOf(outcome, 0), cached: false };
+  if (typeof made !== "string") return { compile: { status: "ok", ...report }, bytes: made };
+  const status = outcome.status === "ok" ? "error" : outcome.status;
+  const why = status === "error" ? REFUSED : explainOutcome(outcome, limits, null, "compiler");
+  return { compile: { status, ...report }, bytes: null, message: made || `${why}` };
+}
+
+const REFUSED = "The compiler refused the program, so nothing ran; see compile.stderr for the cause.";
+
+/** Its bytes, or why there are none. */
+async function readProgram(sandbox: Sandbox, name: string): Promise<Uint8Array | string> {
+  const file = filesIn(await readListing(await sandbox.changes())).find((entry) => entry.name === name);
+  if (!file) return "The compiler made no program, so nothing ran; give it a main function.";
+  if (file.size > bounds.compiledBytes)
+    return `The compiled program has more than ${bounds.compiledBytes / 2 ** 20} MiB, so nothing ran; fill large arrays at run time.`;
+  const pieces: Uint8Array[] = [];
+  for await (const { bytes } of sandbox.read([file])) pieces.push(bytes);
+  return Buffer.concat(pieces);
+}
