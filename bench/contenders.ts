@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import type { JudgeResult } from "../src/contract/judge.js";
 import type { RunResult } from "../src/contract/result.js";
 import type { Profile } from "../src/host/profiles/types.js";
 import { packageRoot } from "../src/package.js";
@@ -22,7 +23,7 @@ export interface Machine {
   scratch: string;
 }
 
-type Invocation = { argv: string[]; env: object; extraMs?: number } | { code: string };
+type Invocation = { argv: string[]; env: object; extraMs?: number } | { code: string } | { fork: string };
 type Prepare = (call: {
   work: Work;
   profile: Profile;
@@ -47,6 +48,23 @@ export function service(name: string, url: string, warm: boolean): Contender {
     close: async () => {},
   };
 }
+
+/** Sends a work's cases to `/judge`. */
+export function judging(url: string): Contender {
+  return {
+    name: "fumehood",
+    async time({ code, language, cases }) {
+      const { text, ms } = await send(`${url}/judge`, JSON.stringify({ code, language, cases }));
+      const { status, passed } = JSON.parse(text) as JudgeResult;
+      if (status !== "ok" || passed !== cases?.length) throw new Error(`/judge answered ${text.slice(0, 600)}`);
+      return ms;
+    },
+    close: async () => {},
+  };
+}
+
+export const bareFork = (machine: Machine): Contender =>
+  local("bare fork", machine, async ({ work }) => ({ fork: work.code }));
 
 export const noSandbox = (machine: Machine): Contender =>
   local("no sandbox", machine, async ({ argv, env }) => ({ argv, env }));
@@ -73,6 +91,7 @@ export function local(name: string, machine: Machine, prepare: Prepare, driverEn
   const cwd = mkdtempSync(join(machine.scratch, "local-"));
   const envOf = (profile?: Profile): Record<string, string> => ({
     ...profile?.env,
+    PYTHONUNBUFFERED: "",
     HOME: cwd,
     MPLCONFIGDIR: machine.fontCacheDir,
   });
@@ -97,10 +116,10 @@ export function local(name: string, machine: Machine, prepare: Prepare, driverEn
         work,
         profile,
         cwd,
-        argv: [profile.executable, profile.file],
+        argv: work.argv ?? [profile.executable, profile.file],
         env: envOf(profile),
       });
-      driver.stdin.write(`${JSON.stringify({ ...order, cwd })}\n`);
+      driver.stdin.write(`${JSON.stringify({ ...order, cwd, stdins: work.cases?.map(({ stdin }) => stdin) })}\n`);
       const { ms, stdout } = JSON.parse((await answers.next()).value);
       const chart = work.chart && existsSync(join(cwd, work.chart)) ? join(cwd, work.chart) : undefined;
       checkAnswer(work, name, stdout, chart === undefined ? undefined : readFileSync(chart));

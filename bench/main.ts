@@ -1,4 +1,4 @@
-/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload] [sessions] [live]]`. Linux only. */
+/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload] [sessions] [live] [judge]]`. Linux only. */
 
 import { availableParallelism, cpus, release } from "node:os";
 import { join } from "node:path";
@@ -8,12 +8,13 @@ import { inspectHost } from "../conformance/inspect.js";
 import { type Service, startService } from "../conformance/service.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import { measureFootprint } from "./footprint.js";
+import { measureJudging } from "./judge.js";
 import { measureLive } from "./live.js";
 import { measureOverload } from "./overload.js";
 import { measureSessions } from "./sessions.js";
-import { measureLatency, measureThroughput } from "./speed.js";
+import { measureLatency, measureThroughput, measureWarmingUp } from "./speed.js";
 
-const parts = ["footprint", "latency", "throughput", "overload", "sessions", "live"];
+const parts = ["footprint", "latency", "throughput", "overload", "sessions", "live", "judge"];
 const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
 const unknown = positionals.find((part) => !parts.includes(part));
 if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
@@ -53,6 +54,8 @@ await withDir(
         if (wanted("latency")) await measureLatency(machine, urls, scale);
       }),
     );
+    if (wanted("latency")) await withService(true, ({ url }) => measureWarmingUp(machine, url, scale));
+    if (wanted("judge")) await withService(true, ({ url }) => measureJudging(machine, url, scale));
     if (wanted("sessions")) await withService(true, ({ url }) => measureSessions(url, scale));
     if (wanted("live")) await withService(true, (service) => measureLive(machine, service, scale));
     if (wanted("overload")) await withService(true, (service) => measureOverload(service, scale));

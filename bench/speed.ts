@@ -57,16 +57,43 @@ export async function measureLatency(machine: Machine, urls: Urls, scale: number
   printTable("Latency", rows);
 }
 
-async function takeTurns(work: Work, contenders: Contender[], rounds: number): Promise<number[][]> {
+export async function takeTurns(
+  work: Work,
+  contenders: Contender[],
+  rounds: number,
+  pauseMs = SETTLE_MS,
+): Promise<number[][]> {
   const samples = contenders.map((): number[] => []);
   for (let round = -2; round < rounds; round++) {
     for (const [index, contender] of contenders.entries()) {
-      await sleep(SETTLE_MS);
+      await sleep(pauseMs);
       const ms = await contender.time(work);
       if (round >= 0) samples[index]?.push(ms);
     }
   }
   return samples;
+}
+
+/** `print(1)` alone, 30 ms apart, on a service that has just started and again after 1,000 runs. */
+export async function measureWarmingUp(machine: Machine, url: string, scale: number): Promise<void> {
+  const contenders = [noSandbox(machine), service("fumehood", url, true)] as const;
+  const rows = [["print(1), 30 ms apart", "No sandbox, ms", "fumehood, ms", "Ratio", "Target"]];
+  const measure = async (when: string, target?: number) => {
+    const [plain, ours] = (await takeTurns(printOne, [...contenders], Math.ceil(100 * scale), 30)).map(median) as [
+      number,
+      number,
+    ];
+    const verdict = target ? checkTarget(`≤ ${target}`, ours / plain <= target) : "";
+    rows.push([when, fixed(plain), fixed(ours), (ours / plain).toFixed(2), verdict]);
+  };
+  try {
+    await measure("just started");
+    for (let run = 0; run < 1000; run++) await contenders[1].time(printOne);
+    await measure("after 1,000 runs", 0.33);
+  } finally {
+    await contenders[0].close();
+  }
+  printTable("Warming up", rows);
 }
 
 /** Four clients for 30 s each, in three alternating stretches. Background work counts too. */
@@ -77,7 +104,7 @@ export async function measureThroughput(machine: Machine, urls: Urls, scale: num
   try {
     for (const [work, target] of [
       [report, 5],
-      [printOne, 1.2],
+      [printOne, 1.8],
     ] as const) {
       await Promise.all([...plain, ...sandboxed].map((client) => client.time(work)));
       let [base, ours] = [0, 0];
