@@ -27,6 +27,8 @@ export interface Started {
 /** Limits, measures and kills a sandbox's steps from outside it, with no help from init. */
 export interface Meter {
   readonly sampleMs: number;
+  /** Whether `begin` can make it forget a step that has ended, peak included. Otherwise a new one is made. */
+  readonly forgets?: boolean;
   /** Takes in the process that waits for the next step, by the pid that init knows it by. */
   admit(pid: number): Promise<void>;
   /**

@@ -6,7 +6,7 @@ import { encodeFrame, type Fields, type Frame, FrameReader, textOf } from "./cha
 export interface InitProcess {
   input: Writable;
   output: Readable;
-  /** Called once init has spoken, and again for each step that follows one whose processes have all ended. */
+  /** Called once init has spoken. See also `Meter.forgets`. */
   createMeter(): Promise<Meter>;
   /** Kills the whole sandbox, with no help from init. */
   kill(): void;
@@ -75,11 +75,10 @@ export class Init {
   /** Has init start the process for another step. */
   async fork(isLasting: boolean): Promise<void> {
     const forked = this.ask({ type: ["fork"] }, "waiting");
-    const [waiting] = await Promise.all([forked, isLasting || this.#renewMeter()]);
+    const [waiting] = await Promise.all([forked, isLasting || this.meter.forgets || this.#renewMeter()]);
     await this.meter.admit(Number(textOf(waiting, "pid")));
   }
 
-  /** Nothing of the earlier steps is left to measure, and not every kernel can reset a cgroup's peak. */
   async #renewMeter(): Promise<void> {
     await this.meter.dispose();
     this.meter = await this.#process.createMeter();

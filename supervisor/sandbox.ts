@@ -80,6 +80,7 @@ export class Sandbox {
       // The process that still waits would give this step's input to another.
       else if (hasStdin) started.init.kill();
       if (step.last && !started.writesInDirectory) this.#removal = setTimeout(() => this.#remove(), SERVICE_GRACE_MS);
+      if (outcome.asNew) this.#inTurn((started) => this.#forkIfNeeded(started));
       return { ...outcome, warm: started.warm };
     }).catch((error: Error) => run.unstarted(error.message));
     // A step that is cancelled while its sandbox is set up is answered at once.
