@@ -3,9 +3,11 @@
 ARG BASE_IMAGE=node:24-trixie-slim
 
 FROM ${BASE_IMAGE} AS system
+# Debian's packages, such as "g++ golang-go rustc default-jdk-headless".
+ARG COMPILERS=""
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      bubblewrap ca-certificates fonts-wqy-microhei python3 tini tzdata $(command -v node >/dev/null || echo nodejs) \
+      bubblewrap ca-certificates fonts-wqy-microhei python3 tini tzdata $COMPILERS $(command -v node >/dev/null || echo nodejs) \
  && rm -rf /var/lib/apt/lists/* \
  && node -e 'if (parseInt(process.versions.node) < 20) throw "BASE_IMAGE needs Node 20 or later, or to be Debian 13"' \
  && find / -xdev -type f -perm /6000 -exec chmod ug-s {} +
@@ -17,7 +19,7 @@ RUN apt-get update \
       python3-venv $(command -v npm >/dev/null || echo npm)
 WORKDIR /src
 COPY . .
-RUN npm run setup \
+RUN npm run setup -- --compilers \
  && mkdir /opt/fumehood/app \
  && tar -xzf "$(npm pack --silent)" -C /opt/fumehood/app --strip-components=1 \
  && cp package-lock.json /opt/fumehood/app \

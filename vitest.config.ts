@@ -11,6 +11,8 @@ const system = [
   "test/system/**/*.test.ts",
   "test/console/{artifacts,operator,playground}.test.ts",
   "test/deploy/haproxy.test.ts",
+  "test/judge/compilers.test.ts",
+  "test/host/packages.test.ts",
   "test/conformance/{cold,cold-watchdog,warm-watchdog,weakened}.test.ts",
 ];
 

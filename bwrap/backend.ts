@@ -46,6 +46,14 @@ export function createBwrapBackend(launcher: Launcher): Backend {
         throw error;
       });
     },
+    async release(profile) {
+      const closing = [cold, warm].flatMap((sources) =>
+        [...sources].flatMap(([key, source]) =>
+          key.split("/")[0] === profile && sources.delete(key) ? source.close() : [],
+        ),
+      );
+      await Promise.allSettled(closing);
+    },
     async close() {
       closed = true;
       await Promise.allSettled([...cold.values(), ...warm.values()].map((source) => source.close()));

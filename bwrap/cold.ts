@@ -76,14 +76,14 @@ export class ColdSource {
 
   #launch(directory: string, diskBytes: number, baseBytes = 0, own: Mount[] = []): Promise<Init> {
     const { config, plan, filters, settings, createMeter } = this.#launcher;
-    const { readOnly, limits } = this.#runtime;
+    const { launcher, readOnly, nodeModules, limits } = this.#runtime;
     const mounts = [
       ...privateMounts(readOnly, diskBytes, baseBytes),
-      ...sharedMounts(readOnly, `${config.instance.home}/kit`),
+      ...sharedMounts(readOnly, `${config.instance.home}/kit`, nodeModules),
       bind(directory, layout.program),
       ...own,
     ];
-    const command = [config.launcher, "-I", "-S", "-B", "-c", ENTRY];
+    const command = [launcher, "-I", "-S", "-B", "-c", ENTRY];
     const env = { LANG: "C.UTF-8" };
     const launch = new Launch(plan({ mounts, command, env, seccomp: filters.cold, isTemplate: false }));
     this.#launches.add(launch);

@@ -154,7 +154,7 @@ function launchTemplate(
 ): Launch {
   const { home, runs } = config.instance;
   const own = privateMounts(runtime.readOnly, runtime.limits.diskBytes);
-  const shared = sharedMounts(runtime.readOnly, `${home}/kit`);
+  const shared = sharedMounts(runtime.readOnly, `${home}/kit`, runtime.nodeModules);
   const mounts = [...own, ...shared, bind(runs, RUNS), bind(`${home}/checkouts`, CHECKOUTS)];
   const command = [...spec.interpreter, `${layout.kit}/python/template.py`];
   const launch = new Launch(plan({ mounts, command, env: spec.env, seccomp: filters.template, isTemplate: true }));

@@ -4,6 +4,7 @@ import { artifacts } from "./probes/artifacts.js";
 import { faults } from "./probes/faults.js";
 import { forgery } from "./probes/forgery.js";
 import { inputs } from "./probes/inputs.js";
+import { judging } from "./probes/judge.js";
 import { lifetime } from "./probes/lifetime.js";
 import { limits } from "./probes/limits.js";
 import { live } from "./probes/live.js";
@@ -28,6 +29,7 @@ export const guarantees: readonly Guarantee[] = [
   forgery,
   artifacts,
   live,
+  judging,
   faults,
 ];
 

@@ -1,8 +1,7 @@
 import type { RunSummary } from "#service/src/contract/admin.js";
-import type { Status } from "#service/src/contract/result.js";
 import { setText } from "./dom.js";
 
-type Stage = Status | RunSummary["state"] | "pending" | "failed" | "refused";
+type Stage = NonNullable<RunSummary["status"]> | RunSummary["state"] | "pending" | "failed" | "refused";
 
 const tones: Record<Stage, "good" | "bad" | "warn" | "busy" | "plain"> = {
   pending: "busy",
@@ -19,6 +18,8 @@ const tones: Record<Stage, "good" | "bad" | "warn" | "busy" | "plain"> = {
   output_limit: "warn",
   cancelled: "plain",
   sandbox_error: "bad",
+  compile_error: "bad",
+  wrong_answer: "bad",
   refused: "bad",
   failed: "bad",
 };

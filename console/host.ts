@@ -10,6 +10,7 @@ const limitRows: Record<keyof Limits, [label: string, format: (value: number) =>
   timeout_ms: ["Wall time", duration],
   cpu_ms: ["CPU time", duration],
   memory_mb: ["Memory", mebibytes],
+  stack_mb: ["Stack", mebibytes],
   processes: ["Processes", String],
   disk_mb: ["Disk", mebibytes],
   output_bytes: ["Output kept", bytes],

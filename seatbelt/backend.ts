@@ -19,15 +19,15 @@ export interface SeatbeltParts {
 }
 
 /** One init for each sandbox. Nothing is started ahead, since a profile is fixed when it is applied. */
-export function createSeatbeltBackend({ instance, launcher, runtimes }: Config, parts: SeatbeltParts = {}): Backend {
+export function createSeatbeltBackend({ instance, runtimes }: Config, parts: SeatbeltParts = {}): Backend {
   const kit = `${instance.home}/kit`;
   const { plan = planLaunch, initEntry = entryOf("outside") } = parts;
-  const python = [launcher, "-I", "-S", "-B", "-X", "utf8"];
 
   return {
     async start({ profile, directory, base, files: { inputs } }) {
       const runtime = runtimes[profile];
       if (!runtime) throw new Error(`there is no profile named ${profile}`);
+      const python = [runtime.launcher, "-I", "-S", "-B", "-X", "utf8"];
       const layout = layoutOf(directory, kit);
       const writable = writableFolders(layout);
       const command = [...python, ...entryOf("enter"), kit];
@@ -47,6 +47,7 @@ export function createSeatbeltBackend({ instance, launcher, runtimes }: Config, 
       return { init, warm: false, mounts: [], base: base?.path ?? null, mountsFor, writesInDirectory: true };
     },
     prepare: () => Promise.reject(new Error("only Linux has the warm path")),
+    release: async () => {},
     close: async () => {},
   };
 }

@@ -60,8 +60,9 @@ export function sizedFolders(kind: "tmpfs" | "resize", diskBytes: number, extraB
 }
 
 /** What all sandboxes of a profile read. */
-export function sharedMounts(readOnly: string[], kit: string): Mount[] {
+export function sharedMounts(readOnly: string[], kit: string, nodeModules: string | null = null): Mount[] {
   return [
+    ...(nodeModules ? [link(nodeModules, "/node_modules")] : []),
     ...readOnly.filter((path) => !isWritable(path)).map((path) => bind(path)),
     ...Object.keys(etcFiles).map((name) => link(`${layout.kit}/etc/${name}`, `/etc/${name}`)),
     link("/proc/self/mounts", "/etc/mtab"),

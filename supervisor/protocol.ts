@@ -30,6 +30,8 @@ export type SandboxCall = {
 /** One with a `request` number is answered. The service sends commands in batches. */
 export type Command = { request?: number } & (
   | { type: "configure"; config: Config }
+  /** The runtimes from now on. The others still work, and nothing is kept started for them. */
+  | { type: "runtimes"; runtimes: Config["runtimes"] }
   | SandboxCall
   /** Ends the step that runs or waits. */
   | { type: "cancel"; sandbox: string }
@@ -51,8 +53,6 @@ export type Stream = "stdout" | "stderr" | "notes";
 
 export interface Config {
   instance: Instance;
-  /** The interpreter that runs the sandbox's init. */
-  launcher: string;
   /** Null on macOS. */
   bwrap: BwrapHost | null;
   runtimes: Record<string, RuntimeSpec>;
@@ -71,8 +71,13 @@ export interface Instance {
 export type CgroupHome =
   { version: 2; path: string } | { version: 1; memory: string; pids: string; cpuacct: string; cpu: string };
 
+/** What one name stands for never changes. */
 export interface RuntimeSpec {
+  /** The interpreter that runs the sandbox's init. */
+  launcher: string;
   readOnly: string[];
+  /** One of those, which Linux also shows as /node_modules. */
+  nodeModules: string | null;
   /** The default limits, with which sandboxes are started ahead. */
   limits: StepLimits;
   templates: Record<string, TemplateSpec>;
@@ -88,6 +93,7 @@ export interface TemplateSpec {
 }
 
 export interface SandboxSpec {
+  /** One of `runtimes`. */
   profile: string;
   /** Null asks for the cold path. */
   template: string | null;

@@ -16,6 +16,7 @@ const SERVICE_GRACE_MS = 500;
 
 /** One sandbox, from `open` to `close`. Each call waits for the one before it, and after a failure all fail. */
 export class Sandbox {
+  readonly profile: string;
   readonly #directory: string;
   readonly #isLasting: boolean;
   readonly #started: Promise<Started>;
@@ -27,6 +28,7 @@ export class Sandbox {
   #removal: NodeJS.Timeout | undefined;
 
   constructor(spec: SandboxSpec, backend: Backend) {
+    this.profile = spec.profile;
     this.#directory = spec.directory;
     this.#isLasting = spec.lasting !== null;
     this.#started = this.#previous = backend.start(spec);

@@ -7,6 +7,7 @@ import { Sandbox } from "./sandbox.js";
 export function serve(createBackend: (config: Config, warn: (message: string) => void) => Backend): void {
   const sandboxes = new Map<string, Sandbox>();
   const warn = (message: string): void => send({ type: "warning", message });
+  const retired = new Set<string>();
   let state: { config: Config; backend: Backend } | undefined;
 
   process.on("message", (commands: Command[]) => {
@@ -31,6 +32,11 @@ export function serve(createBackend: (config: Config, warn: (message: string) =>
       return;
     }
     if (!state) throw new Error("the supervisor could not be configured");
+    if (command.type === "runtimes") {
+      for (const name of Object.keys(Object.assign(state.config.runtimes, command.runtimes)))
+        if (!(name in command.runtimes)) retired.add(name);
+      return Promise.all([...retired].map(releaseIfUnused));
+    }
     if (command.type === "prepare") return state.backend.prepare(command.profile, command.template);
     if (command.type === "open")
       return void sandboxes.set(command.sandbox, new Sandbox(command.argument, state.backend));
@@ -58,8 +64,14 @@ export function serve(createBackend: (config: Config, warn: (message: string) =>
         return sandbox.cancel();
       case "close":
         await sandbox.close().catch((error: Error) => warn(`Clean-up failed: ${error.message}`));
-        return void sandboxes.delete(command.sandbox);
+        sandboxes.delete(command.sandbox);
+        return releaseIfUnused(sandbox.profile);
     }
+  }
+
+  async function releaseIfUnused(profile: string): Promise<void> {
+    if (retired.has(profile) && ![...sandboxes.values()].some((open) => open.profile === profile))
+      await state?.backend.release(profile);
   }
 
   async function shutDown(): Promise<void> {

@@ -4,17 +4,22 @@ import { Refusal } from "../contract/errors.js";
 import type { Settings } from "../host/settings/settings.js";
 import { redactLog } from "../log.js";
 import { createRateLimit } from "../rate.js";
+import { type History, openHistory } from "./history.js";
+import { createRowMaker } from "./history-rows.js";
 import { auditPlace, openAuditLog } from "./log.js";
 import { createRedactor, redactJson, secretsOf } from "./redact.js";
 import type { AuditEvent, AuditLog } from "./types.js";
 
 /** The audit log, with the engine's rules for what goes into it. */
 export interface Journal extends AuditLog {
+  history: Pick<History, "search" | "get">;
   redact(text: string): string;
+  /** Those of earlier settings stay secret. */
+  addSecrets(next: Settings): void;
   /** Writes a record that the call may not go on without. */
   insist(event: AuditEvent, consequence?: string): Promise<void>;
   /** Does `work`, and records the Refusal that it ends in. */
-  guard<T>(subject: Subject, work: () => Promise<T>): Promise<T>;
+  guard<T>(subject: Subject, work: () => Promise<T>, isRun?: boolean): Promise<T>;
   /** Marks a refusal that another record already accounts for. */
   accounted(refusal: Refusal): Refusal;
   /** Records a refusal that an entrance made itself. One that is on record already is skipped. */
@@ -34,14 +39,27 @@ export interface Subject {
 const strangersPerMinute = 1000;
 
 /** Opens the audit log, and keeps known secrets out of it and out of `log`. */
-export function openJournal(settings: Settings, log: Logger): Journal {
-  const redact = createRedactor(secretsOf(settings, process.env));
+export async function openJournal(settings: Settings, operatorKey: string, log: Logger): Promise<Journal> {
+  const secrets = new Set([operatorKey, ...secretsOf(settings, process.env)]);
+  let redactor = createRedactor([...secrets]);
+  const redact = (text: string): string => redactor(text);
   redactLog(log, (line) => redactJson(line, redact));
-  const audit = openAuditLog({
+  const file = openAuditLog({
     ...auditPlace(settings),
     redact,
     onProblem: (problem) => (problem ? log.error(`${problem} Runs are refused.`) : log.info("the audit log is mended")),
   });
+  const history = await openHistory(settings, log);
+  const rows = createRowMaker(redact, () => settings.history_text_kb);
+  const audit: AuditLog = {
+    ...file,
+    write(event) {
+      const row = rows.take(event);
+      if (row) history.add(row);
+      return file.write(event);
+    },
+    close: () => history.close().then(file.close),
+  };
   const recorded = new WeakSet<object>();
   const paceStrangers = createRateLimit(strangersPerMinute);
   let unrecorded = 0;
@@ -53,15 +71,22 @@ export function openJournal(settings: Settings, log: Logger): Journal {
     );
   }
 
-  async function guard<T>(subject: Subject, work: () => Promise<T>): Promise<T> {
+  async function guard<T>(subject: Subject, work: () => Promise<T>, isRun = false): Promise<T> {
     try {
       return await work();
     } catch (error) {
       if (error instanceof Refusal && !recorded.has(error)) {
         const { code, message } = accounted(error);
-        await audit.write({ type: code === "budget_exhausted" ? "budget" : "refusal", ...subject, code, message });
+        await (isRun ? audit : file).write({
+          type: code === "budget_exhausted" ? "budget" : "refusal",
+          ...subject,
+          code,
+          message,
+        });
       }
       throw error;
+    } finally {
+      if (isRun && subject.run) rows.forget(subject.run);
     }
   }
 
@@ -84,7 +109,12 @@ export function openJournal(settings: Settings, log: Logger): Journal {
     await audit.write(event);
   };
 
-  return { ...audit, redact, insist, guard, accounted, recordRefusal };
+  function addSecrets(next: Settings): void {
+    for (const secret of secretsOf(next, {})) secrets.add(secret);
+    redactor = createRedactor([...secrets]);
+  }
+
+  return { ...audit, history, redact, addSecrets, insist, guard, accounted, recordRefusal };
 }
 
 /** Who made a call, and in which session. */

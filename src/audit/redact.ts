@@ -15,7 +15,7 @@ export function secretsOf(
 ): string[] {
   return [
     ...settings.api_keys,
-    ...Object.values(settings.keys).map(({ key }) => key),
+    ...Object.values(settings.keys).flatMap(({ key, old_key }) => (old_key ? [key, old_key] : key)),
     ...(settings.operator_key ? [settings.operator_key] : []),
     ...secretVariables(env).flatMap(({ value }) => [value, ...passwordIn(value)]),
   ];

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { judgeStatuses } from "./judge.js";
+import { limitsSchema } from "./limits.js";
+import { sessionSchema } from "./session.js";
 
 export const runSummarySchema = z.object({
   id: z.string(),
@@ -19,6 +21,9 @@ export const approvalSchema = z.object({
   caller: z.string(),
   session: z.string().nullable(),
   action: z.string().describe("The tool or operation."),
+  run: z.string().nullable(),
+  language: z.string().nullable(),
+  limits: limitsSchema.nullable(),
   reason: z.string(),
   destructive: z.boolean(),
   detail: z.string().describe("The code, command, file name or URL. Untrusted text."),
@@ -30,5 +35,19 @@ export const answerSchema = z.strictObject({ decision: z.enum(["allow", "deny"])
 
 export const killSwitchSchema = z.strictObject({ engaged: z.boolean() });
 
+export const reloadSchema = z.object({
+  changed: z.array(z.string()).describe("The settings whose new values are now in force."),
+  needs_restart: z.array(z.string()).describe("Those that differ too, and keep their old values until a restart."),
+});
+
+export const sessionRowSchema = sessionSchema.extend({
+  owner: z.string(),
+  files: z.int(),
+  file_bytes: z.int(),
+  memory_bytes: z.int().nullable().describe("What its sandbox holds, if it is live and this process has one for it."),
+});
+
+export type Reloaded = z.infer<typeof reloadSchema>;
+export type SessionRow = z.infer<typeof sessionRowSchema>;
 export type RunSummary = z.infer<typeof runSummarySchema>;
 export type Approval = z.infer<typeof approvalSchema>;

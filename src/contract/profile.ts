@@ -24,6 +24,10 @@ export const profileDefinitionSchema = z.strictObject({
   limits: limitsSchema.partial().optional().describe("Default limits."),
   ceilings: limitsSchema.partial().optional().describe("The most that a request may ask for."),
   compile_limits: limitsSchema.partial().optional().describe("Default limits of the compiler."),
+  preload_modules: z
+    .array(z.string().regex(/^\w+(\.\w+)*$/, "must be a module's name"))
+    .optional()
+    .describe("More Python modules to import once, ahead of all runs."),
   warm: z.boolean().optional().describe("false starts a new bubblewrap for every run of this profile."),
 });
 
@@ -36,6 +40,7 @@ export const profileInfoSchema = z.object({
   description: z.string(),
   version: z.string().nullable(),
   packages: z.record(z.string(), z.string()),
+  dependencies: z.array(z.string()).describe("Those of `packages` that are there only because others need them."),
   limits: limitsSchema,
   ceilings: limitsSchema,
 });

@@ -7,6 +7,7 @@ import { unlessAborted } from "./abort.js";
 import type { ActiveCall } from "./active-calls.js";
 import type { Allowance, Budget, Used } from "./budget.js";
 import { add, exhausted, narrow, priceOfCall, priceOfResult, worstCase } from "./budget.js";
+import type { KeyPolicy } from "./key-policy.js";
 import type { SessionRecords } from "./session-records.js";
 
 export type Accounts = ReturnType<typeof createAccounts>;
@@ -28,17 +29,17 @@ interface Account extends Ledger {
  * The budgets of keys and sessions. A call is charged before it starts, and the most that a run could use is held
  * until it ends, so calls at once cannot spend the same remainder.
  */
-export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: SessionRecords, log: Logger) {
-  const keys = new Map<string, Account>();
-  const fee = priceOfCall(prices);
+export function createAccounts(settings: Settings, ledgerOf: LedgerOf, store: SessionRecords, log: Logger) {
+  const keys = new Map<string, { policy: KeyPolicy; account: Account }>();
 
   /** Refuses a call that could not be paid for, before anyone is asked about it. */
   function check(active: ActiveCall, runs = 1): void {
+    const fee = priceOfCall(settings.prices);
     for (const account of accountsOf(active))
       refuseIfSpent(account, account.read(), { ...fee, runs, cost: runs * fee.cost });
   }
 
-  async function charge(active: ActiveCall): Promise<void> {
+  async function charge(active: ActiveCall, fee = priceOfCall(settings.prices)): Promise<void> {
     const charged: Account[] = [];
     try {
       for (const account of accountsOf(active)) {
@@ -53,6 +54,8 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
 
   async function reserve(active: ActiveCall, wanted: Allowance, onWait?: () => void): Promise<Reservation> {
     const accounts = accountsOf(active);
+    const { prices } = settings;
+    const fee = priceOfCall(prices);
     const fitted = () =>
       accounts.reduce((most, { budget, read }) => narrow(most, budget, add(read(), fee), prices), wanted);
     // Holds mostly come back unspent, so a run that does not fit beside them waits, rather than being cut short.
@@ -75,7 +78,7 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
     };
     // Held before the charge is awaited, or another call could fit itself to the same remainder meanwhile.
     hold(add(worstCase(allowance, prices), fee));
-    await charge(active).catch(async (error) => {
+    await charge(active, fee).catch(async (error) => {
       await settle(undefined, { refundable: false });
       throw error;
     });
@@ -84,10 +87,11 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
   }
 
   function crowdedFor(accounts: Account[], fitted: () => Allowance): Account | undefined {
+    const { prices } = settings;
     return accounts.find(({ budget, holds, read }) => {
       if (holds.size === 0) return false;
       const committed = [...holds.values()].reduce((sum, hold) => add(sum, hold), read());
-      return exhausted(budget, committed, add(fee, worstCase(fitted(), prices)));
+      return exhausted(budget, committed, add(priceOfCall(prices), worstCase(fitted(), prices)));
     });
   }
 
@@ -103,9 +107,13 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
   }
 
   function accountsOf({ call: { caller }, policy, session }: ActiveCall): Account[] {
-    if (!keys.has(caller.id) && Object.keys(policy.budget).length > 0) {
+    const hasBudget = Object.keys(policy.budget).length > 0;
+    const known = keys.get(caller.id);
+    // A reload makes a new policy. What is held for runs under way stays held.
+    if (hasBudget && known?.policy !== policy) {
       const ledger = ledgerOf(caller.id, policy.budgetPeriodSeconds);
-      keys.set(caller.id, { holder: "key", budget: policy.budget, holds: new Map(), ...ledger });
+      const holds = known?.account.holds ?? new Map();
+      keys.set(caller.id, { policy, account: { holder: "key", budget: policy.budget, holds, ...ledger } });
     }
     const own: Account | undefined = session && {
       holder: "session",
@@ -115,7 +123,7 @@ export function createAccounts({ prices }: Settings, ledgerOf: LedgerOf, store: 
       read: () => store.get(session.id).spent,
       update: (change) => store.update(session.id, ({ spent }) => ({ spent: change(spent) })),
     };
-    return [own, keys.get(caller.id)].filter((account) => account !== undefined);
+    return [own, hasBudget ? keys.get(caller.id)?.account : undefined].filter((account) => account !== undefined);
   }
 
   return { check, charge, reserve };

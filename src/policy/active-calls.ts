@@ -25,12 +25,9 @@ export interface ActiveCall {
 
 export type ActiveCalls = ReturnType<typeof createActiveCalls>;
 
-const recentRuns = 100;
-
 /** The calls under way, so that each can be listed, stopped and waited for. */
 export function createActiveCalls() {
   const live = new Map<ActiveCall, Promise<void>>();
-  const recent: RunSummary[] = [];
 
   /** Returns a function to call when the call has ended. */
   function add(active: ActiveCall): () => void {
@@ -38,7 +35,6 @@ export function createActiveCalls() {
     live.set(active, new Promise((resolve) => (end = resolve)));
     return () => {
       live.delete(active);
-      if (active.run?.status && recent.unshift(active.run) > recentRuns) recent.pop();
       end();
     };
   }
@@ -56,7 +52,5 @@ export function createActiveCalls() {
     },
     ended: (calls: ActiveCall[]) => Promise.all(calls.map((active) => live.get(active))),
     liveRuns: () => [...live.keys()].flatMap(({ run }) => (run ? [{ ...run }] : [])),
-    /** Newest first. */
-    recentRuns: () => recent.map((run) => ({ ...run })),
   };
 }

@@ -1,4 +1,4 @@
-import { type Subject, subjectOf } from "../audit/journal.js";
+import { type Journal, type Subject, subjectOf } from "../audit/journal.js";
 import type { Approval, RunSummary } from "../contract/admin.js";
 import type { Call, Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
@@ -12,7 +12,7 @@ import { stops } from "./stops.js";
 export interface Admin {
   readonly operatorKey: string;
   liveRuns(): RunSummary[];
-  recentRuns(): RunSummary[];
+  readonly history: Journal["history"];
   approvals(): Approval[];
   answer(approvalId: string, decision: "allow" | "deny", call: Call): Promise<void>;
   killSwitch(): boolean;
@@ -51,9 +51,11 @@ export function createAdmin(core: PolicyCore): Admin {
   }
 
   return {
-    operatorKey: core.keyring.operatorKey,
+    get operatorKey() {
+      return core.keyring.operatorKey;
+    },
+    history: journal.history,
     liveRuns: activeCalls.liveRuns,
-    recentRuns: activeCalls.recentRuns,
     approvals: approvals.list,
     answer: (id, decision, call) => asOperator(call, async () => approvals.answer(id, decision, call)),
     killSwitch: killSwitch.engaged,

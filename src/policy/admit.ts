@@ -20,31 +20,35 @@ export function admit<T>(core: Core, call: Call, admission: Admission, work: (ac
   // A token's calls are in its session whether or not they name it, or they would escape its lists and budget.
   const sessionId = admission.session ?? call.caller.session;
   const subject = subjectOf(call, sessionId, runId);
-  return core.journal.guard(subject, async () => {
-    const session = sessionId === undefined ? undefined : sessionFor(core, sessionId, call.caller);
-    const undoes = rollback && isUndo(call.caller, session);
-    const kind = undoes ? "look" : admission.kind;
-    refuseIfStopped(core, kind, session);
-    if (!undoes) refuseIfCrowded(core, call.caller);
+  return core.journal.guard(
+    subject,
+    async () => {
+      const session = sessionId === undefined ? undefined : sessionFor(core, sessionId, call.caller);
+      const undoes = rollback && isUndo(call.caller, session);
+      const kind = undoes ? "look" : admission.kind;
+      refuseIfStopped(core, kind, session);
+      if (!undoes) refuseIfCrowded(core, call.caller);
 
-    const controller = new AbortController();
-    const stop = (reason: Refusal) => controller.abort(reason);
-    const policy = core.keyring.policyOf(call.caller);
-    const active: ActiveCall = { call, subject, policy, session, kind, signal: controller.signal, stop };
-    const hangUp = () => stop(stops.cancelled());
-    const onSessionStop = (why: "aborted" | "ended") => (kind !== "look" || why === "ended") && stop(stops[why]());
-    const unwatch = session && core.store.watch(session.id, onSessionStop);
-    const end = core.activeCalls.add(active);
-    if (call.signal?.aborted) hangUp();
-    call.signal?.addEventListener("abort", hangUp, { once: true });
-    try {
-      return await work(active);
-    } finally {
-      call.signal?.removeEventListener("abort", hangUp);
-      unwatch?.();
-      end();
-    }
-  });
+      const controller = new AbortController();
+      const stop = (reason: Refusal) => controller.abort(reason);
+      const policy = core.keyring.policyOf(call.caller);
+      const active: ActiveCall = { call, subject, policy, session, kind, signal: controller.signal, stop };
+      const hangUp = () => stop(stops.cancelled());
+      const onSessionStop = (why: "aborted" | "ended") => (kind !== "look" || why === "ended") && stop(stops[why]());
+      const unwatch = session && core.store.watch(session.id, onSessionStop);
+      const end = core.activeCalls.add(active);
+      if (call.signal?.aborted) hangUp();
+      call.signal?.addEventListener("abort", hangUp, { once: true });
+      try {
+        return await work(active);
+      } finally {
+        call.signal?.removeEventListener("abort", hangUp);
+        unwatch?.();
+        end();
+      }
+    },
+    runId !== undefined,
+  );
 }
 
 /** A session, for the key that made it, its own token, or the operator. To other keys it does not exist. */

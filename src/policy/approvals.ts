@@ -10,7 +10,7 @@ export type Question = Omit<Approval, "id" | "created_at" | "expires_at">;
 export type Answer = { decision: "allow" | "deny"; call: Call } | { decision: "timeout" };
 
 /** The calls that wait for an operator. */
-export function createApprovals(timeoutMs: number) {
+export function createApprovals(settings: { approval_timeout_ms: number }) {
   const waiting = new Map<string, { approval: Approval; settle: (answer: Answer) => void }>();
 
   /** `announce` is called once the question can be answered. No answer counts until it has finished. */
@@ -20,6 +20,7 @@ export function createApprovals(timeoutMs: number) {
     announce: (approval: Approval) => Promise<void>,
   ): Promise<Answer> {
     signal.throwIfAborted();
+    const timeoutMs = settings.approval_timeout_ms;
     const id = `apr_${randomBytes(12).toString("hex")}`;
     const [created_at, expires_at] = [new Date().toISOString(), new Date(Date.now() + timeoutMs).toISOString()];
     const approval = { id, ...question, created_at, expires_at };

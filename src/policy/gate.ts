@@ -1,4 +1,5 @@
 import { Refusal } from "../contract/errors.js";
+import type { Limits } from "../contract/limits.js";
 import { unlessAborted } from "./abort.js";
 import type { ActiveCall } from "./active-calls.js";
 import { allowlistRule } from "./allowlist.js";
@@ -75,6 +76,9 @@ async function ask(core: Core, active: ActiveCall, action: Action, verdict: Verd
     caller: action.caller,
     session: action.session,
     action: action.tool ?? action.operation,
+    run: active.run?.id ?? null,
+    language: action.run?.language ?? null,
+    limits: action.run ? (action.run.limits as Limits) : null,
     reason: verdict.reason,
     destructive: verdict.destructive ?? false,
     detail: core.journal.redact(detailOf(action)),

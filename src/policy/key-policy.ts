@@ -1,4 +1,7 @@
+import type { Limits } from "../contract/limits.js";
 import type { Mode } from "../contract/session.js";
+import { withLimits } from "../host/profiles/limits.js";
+import type { Profile } from "../host/profiles/types.js";
 import type { PolicySettings } from "../host/settings/governance.js";
 import { allowlistRule } from "./allowlist.js";
 import type { Budget } from "./budget.js";
@@ -22,20 +25,29 @@ export interface KeyPolicy {
   budgetPeriodSeconds: number | undefined;
   sessionBudget: Budget;
   callsPerMinute: number | undefined;
+  /** A profile as this key has it, with the key's own limits and ceilings. */
+  adapt(profile: Profile): Profile;
 }
+
+export type OwnSettings = PolicySettings & { limits?: Partial<Limits>; ceilings?: Partial<Limits> };
 
 const defaultSessionCalls = 200;
 
 /** Turns settings into policy. A key's own setting replaces the shared one, except that prohibitions add up. */
 export async function compileKeyPolicy(
   shared: PolicySettings,
-  own: PolicySettings,
+  own: OwnSettings,
   onModuleError: (error: unknown) => void,
 ): Promise<KeyPolicy> {
   const either = <Name extends keyof PolicySettings>(name: Name) => own[name] ?? shared[name];
   const both = (name: "deny_programs" | "deny_patterns" | "confirm_patterns" | "policy_modules") => [
     ...new Set([...(shared[name] ?? []), ...(own[name] ?? [])]),
   ];
+  for (const [name, value] of Object.entries(own.limits ?? {})) {
+    const ceiling = own.ceilings?.[name as keyof Limits];
+    if (value && ceiling && value > ceiling)
+      throw new Error(`limits.${name} is ${value}, over its ceiling of ${ceiling}.`);
+  }
   const lists = {
     tools: either("allowed_tools") ?? null,
     languages: either("allowed_languages") ?? null,
@@ -64,5 +76,6 @@ export async function compileKeyPolicy(
     budgetPeriodSeconds: either("key_budget_period_s"),
     sessionBudget: { runs: defaultSessionCalls, ...shared.session_budget, ...own.session_budget },
     callsPerMinute: either("rate_limit"),
+    adapt: (profile) => (own.limits || own.ceilings ? withLimits(profile, own) : profile),
   };
 }

@@ -4,10 +4,10 @@ import type { Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
 import { sha256 } from "../contract/sha256.js";
 import { SettingsError } from "../host/settings/error.js";
-import { hasKeys, type PolicySettings } from "../host/settings/governance.js";
+import { hasKeys } from "../host/settings/governance.js";
 import type { Settings } from "../host/settings/settings.js";
 import { createRateLimit } from "../rate.js";
-import { compileKeyPolicy, type KeyPolicy } from "./key-policy.js";
+import { compileKeyPolicy, type KeyPolicy, type OwnSettings } from "./key-policy.js";
 import { ensureOperatorKey } from "./operator-key.js";
 import type { SessionRecords } from "./session-records.js";
 
@@ -26,8 +26,8 @@ export interface Keyring {
 export async function openKeyring(settings: Settings, log: Logger): Promise<Keyring> {
   const operatorKey = ensureOperatorKey(settings);
   const holders = holdersOf(settings, operatorKey);
-  const ids = [...holders.map(({ caller }) => caller.id), ...(hasKeys(settings) ? [] : ["anonymous"])];
-  const compile = (own: PolicySettings, prefix: string) =>
+  const ids = [...new Set(holders.map(({ caller }) => caller.id)), ...(hasKeys(settings) ? [] : ["anonymous"])];
+  const compile = (own: OwnSettings, prefix: string) =>
     compileKeyPolicy(settings, own, (err) => log.error({ err }, "a policy module failed")).catch((error: Error) => {
       throw new SettingsError(prefix + error.message);
     });
@@ -68,16 +68,19 @@ export async function openKeyring(settings: Settings, log: Logger): Promise<Keyr
 }
 
 function holdersOf(settings: Settings, operatorKey: string): { caller: Caller; digest: Buffer }[] {
-  const reserved = Object.keys(settings.keys).find((name) =>
-    /^(operator|anonymous|cli|mcp|key_[0-9a-f]{12})$/.test(name),
-  );
+  const idOf = (key: string): string => `key_${digestOf(key).toString("hex", 0, 6)}`;
+  // An entry that has left `api_keys` may go on under its id, which owns its sessions and spending.
+  const taken = ["operator", "anonymous", "cli", "mcp", ...settings.api_keys.map(idOf)];
+  const reserved = Object.keys(settings.keys).find((name) => taken.includes(name));
   if (reserved) throw new SettingsError(`keys.${reserved}: that name is reserved. Choose another.`);
   const holders = [
     { key: operatorKey, setting: "operator_key", caller: { id: "operator", operator: true } },
-    ...Object.entries(settings.keys).map(([id, { key }]) => ({ key, setting: `keys.${id}.key`, caller: { id } })),
-    ...[...new Set(settings.api_keys)].map((key) => {
-      return { key, setting: "api_keys", caller: { id: `key_${digestOf(key).toString("hex", 0, 6)}` } };
-    }),
+    ...Object.entries(settings.keys).flatMap(([id, own]) =>
+      (["key", "old_key"] as const).flatMap((field) =>
+        own[field] ? { key: own[field], setting: `keys.${id}.${field}`, caller: { id } } : [],
+      ),
+    ),
+    ...[...new Set(settings.api_keys)].map((key) => ({ key, setting: "api_keys", caller: { id: idOf(key) } })),
   ];
   for (const holder of holders) {
     const first = holders.find(({ key }) => key === holder.key) ?? holder;

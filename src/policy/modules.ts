@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { z } from "zod";
@@ -34,7 +35,9 @@ export async function loadPolicyModule(
 }
 
 async function importDefault(file: string): Promise<(action: Action) => unknown> {
-  const module = await import(pathToFileURL(resolve(file)).href).catch((error: unknown) => {
+  // Node keeps a module by its URL, and a reload must see an edit.
+  const version = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
+  const module = await import(`${pathToFileURL(resolve(file)).href}?${version}`).catch((error: unknown) => {
     throw new Error(`policy_modules: ${file} cannot be loaded: ${error instanceof Error ? error.message : error}`);
   });
   if (typeof module.default !== "function") throw new Error(`policy_modules: ${file} must export a default function.`);

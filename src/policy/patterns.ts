@@ -37,6 +37,6 @@ function matching(patterns: string[], verdictOf: (pattern: string) => Verdict): 
 
 function textsOf({ run, file, url }: Action): string[] {
   const sources = run?.inputs.map((input) => input.url ?? input.path) ?? [];
-  const words = run && [...(run.command ?? []), ...run.args].join(" ");
-  return [run?.code, words, ...sources, file?.name, url].filter((text): text is string => Boolean(text));
+  const words = run ? [run, ...(run.cases ?? [])].map(({ args }) => [...(run.command ?? []), ...args].join(" ")) : [];
+  return [run?.code, ...words, ...sources, file?.name, url].filter((text): text is string => Boolean(text));
 }

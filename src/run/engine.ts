@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import type { Logger } from "pino";
 import { removeTree } from "../../supervisor/clean-up.js";
 import { openJournal } from "../audit/journal.js";
+import type { Reloaded } from "../contract/admin.js";
 import type { Attempt, Call, Caller } from "../contract/call.js";
 import type { FunctionAnswer } from "../contract/functions.js";
 import type { JudgeRequest, JudgeResult } from "../contract/judge.js";
@@ -31,6 +32,8 @@ import type { Core } from "./core.js";
 import { answerCall } from "./functions.js";
 import { judge } from "./judge/judge.js";
 import { Leases } from "./live/leases.js";
+import { PackageWatch } from "./packages.js";
+import { createReloader, type SettingsSource, withoutKeys } from "./reload.js";
 import { run } from "./run.js";
 import type { Runner } from "./runner.js";
 import { createRunner } from "./runner.js";
@@ -42,6 +45,10 @@ export interface Engine {
   readonly settings: Settings;
   readonly log: Logger;
   readonly profiles: Runner["profiles"];
+  /** With the limits and ceilings of the caller's key. */
+  profilesFor(caller: Caller): Runner["profiles"];
+  /** Rereads the settings, for the operator. A bad file changes nothing. */
+  reload(call: Call): Promise<Reloaded>;
   readonly sessions: Sessions;
   readonly tools: ToolGate;
   readonly admin: Admin;
@@ -70,21 +77,29 @@ export async function createEngine(
   settings: Settings,
   log: Logger,
   makeRunner: RunnerFactory = createRunner,
+  source?: SettingsSource,
 ): Promise<Engine> {
   const listeners = new Set<(event: EngineEvent) => void>();
+  const packages = new PackageWatch(settings.runtime_dir, () => reloadPackages());
   const core = await assemble(settings, log, makeRunner, (event) => tell(listeners, event, log));
+  const { reload, reloadPackages } = createReloader(core, source);
+  const afterPackages = <T>(work: () => Promise<T>): Promise<T> => packages.catchUp()?.then(work) ?? work();
+  packages.start();
   await recordStart(core);
   let closing: Promise<void> | undefined;
   return {
     settings,
     log,
     profiles: core.runner.profiles,
+    profilesFor: (caller) =>
+      new Map([...core.runner.profiles].map(([name, one]) => [name, core.keyring.policyOf(caller).adapt(one)])),
+    reload,
     sessions: createSessions(core),
     tools: createToolGate(core),
     admin: createAdmin(core),
     authenticate: (key) => core.keyring.authenticate(key, core.store),
-    execute: (request, call) => run(core, request, call),
-    judge: (request, call) => judge(core, request, call),
+    execute: (request, call) => afterPackages(() => run(core, request, call)),
+    judge: (request, call) => afterPackages(() => judge(core, request, call)),
     cancel: (runId, call) => cancel(core, runId, call),
     answer: (runId, callId, answer, call) => answerCall(core, runId, callId, answer, call),
     recordRefusal: core.journal.recordRefusal,
@@ -94,14 +109,14 @@ export async function createEngine(
       return () => void listeners.delete(listener);
     },
     drain: (graceMs) => drain(core, graceMs),
-    close: () => (closing ??= close(core)),
+    close: () => (closing ??= Promise.all([packages.close(), close(core)]).then(() => {})),
   };
 }
 
 async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFactory, emit: Core["emit"]): Promise<Core> {
   mkdirSync(settings.state_dir, { recursive: true, mode: 0o700 });
   const keyring = await openKeyring(settings, log);
-  const journal = openJournal({ ...settings, operator_key: keyring.operatorKey }, log);
+  const journal = await openJournal(settings, keyring.operatorKey, log);
   let database: Database | undefined;
   let runner: Runner | undefined;
   try {
@@ -122,7 +137,7 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
       accounts: createAccounts(settings, ledgerOf, store, log),
       leases: new Leases(() => core),
       builds: createBuildCache(settings.compile_cache_mb),
-      approvals: createApprovals(settings.approval_timeout_ms),
+      approvals: createApprovals(settings),
       activeCalls: createActiveCalls(),
       killSwitch: openKillSwitch(settings.state_dir, () => obeyKillSwitch(core, {})),
       phase: "serving",
@@ -137,11 +152,9 @@ async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFacto
 }
 
 async function recordStart({ settings, log, journal, keyring, killSwitch }: Core): Promise<void> {
-  const { api_keys: _keys, operator_key: _operator, keys, ...open } = settings;
-  const policies = Object.fromEntries(Object.entries(keys).map(([name, { key: _key, ...policy }]) => [name, policy]));
   const facts = { secret_variables: secretVariables(process.env).length, kill_switch: killSwitch.engaged() };
   const identity = { version, pid: process.pid, callers: keyring.ids };
-  await journal.write({ type: "start", ...identity, ...facts, settings: { ...open, keys: policies } });
+  await journal.write({ type: "start", ...identity, ...facts, settings: withoutKeys(settings) });
   if (facts.secret_variables > 0) {
     log.info(`${facts.secret_variables} secret-looking environment variables are kept from sandboxes, and redacted`);
   }

@@ -34,7 +34,7 @@ export interface RunPlan extends Job {
 export function planRun(core: Core, active: ActiveCall, id: string, request: RunRequest): RunPlan {
   const { runner, accounts } = core;
   runner.requireSupervisor();
-  const resolved = resolveRequest(request, runner.profiles);
+  const resolved = resolveRequest(request, runner.profiles, active.policy.adapt);
   const { profile } = resolved;
   if (request.functions?.length) refuseUnusableFunctions(core, active, request, profile);
   const caller = active.call.caller.id;

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Config } from "../../supervisor/protocol.js";
 import { Refusal } from "../contract/errors.js";
 import type { Host } from "../host/host.js";
+import { withCompilers } from "../host/profiles/replace.js";
 import type { Settings } from "../host/settings/settings.js";
 import type { Ability } from "../host/state.js";
 import { templatesOf } from "./program.js";
@@ -57,6 +58,12 @@ export class Readiness {
     return this.#checking;
   }
 
+  /** Call when the host's profiles have changed. */
+  useProfiles(): void {
+    this.#supervisor?.useRuntimes(runtimesOf(this.#parts.runner.host));
+    if (this.#supervisor) this.#preload(this.#supervisor);
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await this.#checking;
@@ -83,7 +90,9 @@ export class Readiness {
 
   async #startSupervisor(): Promise<Supervisor> {
     const { runner, log, supervisorEntry } = this.#parts;
-    const supervisor = new Supervisor(supervisorEntry, await configure(runner.host), log);
+    const { instance, platform, sandboxUid } = runner.host;
+    const config = { instance, runtimes: runtimesOf(runner.host), ...(await platform.findTools(sandboxUid)) };
+    const supervisor = new Supervisor(supervisorEntry, config, log);
     supervisor.onRestart = () => this.#preload(supervisor);
     return supervisor;
   }
@@ -91,7 +100,7 @@ export class Readiness {
   async #tryWarm(runner: Runner, supervisor: Supervisor): Promise<void> {
     this.warm = await abilityFrom(async () => {
       if (!this.#parts.settings.warm) throw new Error("the warm setting is off");
-      await supervisor.ask({ type: "prepare", profile: "python", template: "bare" });
+      await supervisor.ask({ type: "prepare", profile: `${runner.profiles.get("python")?.runtime}`, template: "bare" });
     });
     this.overlay = await abilityFrom(async () => {
       if (!this.warm.enabled) throw new Error("only a warm sandbox can mount an overlay");
@@ -105,12 +114,12 @@ export class Readiness {
   /** Not awaited: a request that comes first waits for the same template. */
   #preload(supervisor: Supervisor): void {
     const { runner, settings, log } = this.#parts;
-    for (const { name, warm, traits, compiler } of runner.profiles.values()) {
+    for (const { name, runtime, warm, traits, compiler } of runner.profiles.values()) {
       if (!settings.preload.includes(name)) continue;
       compiler?.prepare().catch((error: Error) => log.warn(error.message));
       if (!warm || !this.warm.enabled) continue;
-      supervisor.tell({ type: "prepare", profile: name, template: traits.prestart ? "started" : "bare" });
-      if (traits.stack) supervisor.tell({ type: "prepare", profile: name, template: "stack" });
+      supervisor.tell({ type: "prepare", profile: runtime, template: traits.prestart ? "started" : "bare" });
+      if (traits.stack) supervisor.tell({ type: "prepare", profile: runtime, template: "stack" });
     }
   }
 }
@@ -122,21 +131,23 @@ function abilityFrom(trial: () => Promise<void>): Promise<Ability> {
   );
 }
 
-async function configure({ platform, instance, kit, profiles, sandboxUid }: Host): Promise<Config> {
+function runtimesOf({ platform, instance, kit, profiles }: Host): Config["runtimes"] {
   const launcher = profiles.get("python")?.executable;
   if (!launcher)
     throw new Error("the Python environment is not set up; run `fumehood setup`, then start the service again");
   const layout = platform.layoutOf(instance.runs, kit);
-  const all = [...profiles.values()].flatMap((profile) =>
-    profile.compiler ? [profile, profile.compiler.profile] : [profile],
-  );
-  const runtimes = all.map((profile) => [
-    profile.name,
-    {
-      readOnly: profile.readOnly,
-      limits: toStepLimits(profile.limits),
-      templates: templatesOf(profile, launcher, layout),
-    },
-  ]);
-  return { instance, launcher, runtimes: Object.fromEntries(runtimes), ...(await platform.findTools(sandboxUid)) };
+  const runtimes = withCompilers(profiles).map((profile) => {
+    const { runtime, readOnly, nodeModules, limits } = profile;
+    return [
+      runtime,
+      {
+        launcher,
+        readOnly,
+        nodeModules,
+        limits: toStepLimits(limits),
+        templates: templatesOf(profile, launcher, layout),
+      },
+    ];
+  });
+  return Object.fromEntries(runtimes);
 }

@@ -13,10 +13,12 @@ const MiB = 1024 * 1024;
 export function resolveRequest(
   request: Pick<RunRequest, "language" | "profile" | "limits" | "compileLimits" | "code" | "deepStack">,
   profiles: ReadonlyMap<string, Profile>,
+  adapt = (profile: Profile): Profile => profile,
 ): Pick<Job, "profile" | "limits" | "compileLimits"> {
   const name = request.profile ?? request.language;
-  const profile = profiles.get(name);
-  if (!profile) throw noSuchProfile(name, profiles, request.profile ? "profile" : "language");
+  const found = profiles.get(name);
+  if (!found) throw noSuchProfile(name, profiles, request.profile ? "profile" : "language");
+  const profile = adapt(found);
   const limits = limitsFor(profile, request.limits, "limits");
   if (profile.compiler || (request.deepStack && profile.language !== "node"))
     limits.stack_mb ??= Math.min(limits.memory_mb, profile.ceilings.stack_mb);
@@ -27,7 +29,7 @@ export function resolveRequest(
 export function noSuchProfile(name: string, profiles: ReadonlyMap<string, Profile>, field: string): Refusal {
   const language = compiledLanguages.find((one) => one === name);
   if (language) {
-    const message = `This host has no compiler for ${name}. Its operator can install one, and then restart the service: ${compilerInstallCommand(language)}`;
+    const message = `This host has no compiler for ${name}. Its operator can install one, and then run \`fumehood reload\`: ${compilerInstallCommand(language)}`;
     return new Refusal("invalid_request", message, { field });
   }
   const message = `There is no profile named ${quote(name)}. This host has ${[...profiles.keys()].join(", ")}.`;

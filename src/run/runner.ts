@@ -5,6 +5,7 @@ import { Refusal } from "../contract/errors.js";
 import { defaultCapacity, measureResources } from "../host/capacity.js";
 import { type Host, prepareHost } from "../host/host.js";
 import { type Platform, platformOf } from "../host/platform.js";
+import { replaceProfiles } from "../host/profiles/replace.js";
 import { SettingsError } from "../host/settings/error.js";
 import type { Settings } from "../host/settings/settings.js";
 import type { RunnerState } from "../host/state.js";
@@ -20,6 +21,8 @@ export interface Runner {
   readonly isolation: Pick<RunnerState, "backend" | "memory">;
   /** Admits runs by slots and by their `memory_mb`. */
   readonly line: Line;
+  /** Runs that are under way keep the profile that they were planned with. */
+  useProfiles(profiles: Host["profiles"]): void;
   newRunId(): string;
   /** Throws a Refusal while no program can run. */
   requireSupervisor(): Supervisor;
@@ -66,6 +69,10 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
     profiles: host.profiles,
     isolation: { backend: platform.backend, memory: host.instance.cgroups ? "cgroup" : "watchdog" },
     line,
+    useProfiles(profiles) {
+      replaceProfiles(host.profiles, profiles);
+      readiness.useProfiles();
+    },
     newRunId: () => `${idPrefix}${randomUUID().replaceAll("-", "").slice(-20)}`,
     requireSupervisor() {
       const { problem, supervisor } = readiness.current();

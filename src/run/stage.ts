@@ -21,7 +21,7 @@ export async function stage(runner: Runner, { profile, limits }: Job, contents: 
     throw error;
   }
   return new Sandbox(supervisor, directory, {
-    profile: profile.name,
+    profile: profile.runtime,
     template: runner.abilities().warm.enabled ? program.template : null,
     diskBytes: toStepLimits(limits).diskBytes,
     base,

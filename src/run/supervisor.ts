@@ -56,6 +56,12 @@ export class Supervisor {
     if (this.#batch.push(command) === 1) process.nextTick(() => this.#flush());
   }
 
+  /** Calls that were planned with earlier runtimes may still use those, under a later supervisor too. */
+  useRuntimes(runtimes: Config["runtimes"]): void {
+    Object.assign(this.#config.runtimes, runtimes);
+    this.tell({ type: "runtimes", runtimes });
+  }
+
   /** Closing the pipe is the order to kill everything, clean up and exit. */
   async close(): Promise<void> {
     this.#closed = true;

@@ -1,4 +1,5 @@
 import { subjectOf } from "../audit/journal.js";
+import { sessionRowSchema } from "../contract/admin.js";
 import type { Caller } from "../contract/call.js";
 import { Refusal } from "../contract/errors.js";
 import { type SessionOptions, sessionSchema } from "../contract/session.js";
@@ -44,6 +45,12 @@ export function createSessions(core: Core): Sessions {
       return { ...sessionSchema.parse(session), token };
     });
 
+  const list: Sessions["list"] = ({ caller }) =>
+    store
+      .list()
+      .filter(({ id, owner }) => caller.operator || (caller.session ? id === caller.session : owner === caller.id))
+      .map((session) => sessionRowSchema.parse({ ...session, memory_bytes: core.leases.memoryOf(session.id) }));
+
   const abort: Sessions["abort"] = (id, call) =>
     journal.guard(subjectOf(call, id), async () => {
       sessionFor(core, id, call.caller);
@@ -69,7 +76,7 @@ export function createSessions(core: Core): Sessions {
   const get: Sessions["get"] = (id, call) =>
     journal.guard(subjectOf(call, id), async () => sessionSchema.parse(sessionFor(core, id, call.caller)));
 
-  return { create, get, abort, end, ...createFiles(core), ...createLiveCalls(core) };
+  return { create, list, get, abort, end, ...createFiles(core), ...createLiveCalls(core) };
 }
 
 function sessionPolicyFor(options: SessionOptions, caller: Caller, key: KeyPolicy): SessionPolicy {

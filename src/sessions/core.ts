@@ -1,3 +1,4 @@
+import type { SessionRow } from "../contract/admin.js";
 import type { Call } from "../contract/call.js";
 import type { Change, FileEntry, NewSession, SessionInfo, SessionOptions, WrittenFile } from "../contract/session.js";
 import type { Variable } from "../contract/variables.js";
@@ -15,6 +16,8 @@ export interface LiveSandboxes {
   /** Refuses if this host cannot freeze a sandbox. */
   requireAbility(): Promise<void>;
   kill(): Promise<void>;
+  /** Null if this process has no sandbox for it. */
+  memoryOf(id: string): number | null;
   variablesOf(id: string): Variable[];
   /** Ends the sandbox, and saves nothing. With a cause, the next run is told that its variables were lost. */
   drop(id: string, cause: string | null): Promise<void>;
@@ -24,6 +27,8 @@ export interface LiveSandboxes {
 
 export interface Sessions {
   create(options: SessionOptions, call: Call): Promise<NewSession>;
+  /** The operator gets all of them, and a key its own. */
+  list(call: Call): SessionRow[];
   get(id: string, call: Call): Promise<SessionInfo>;
   end(id: string, call: Call): Promise<void>;
   abort(id: string, call: Call): Promise<SessionInfo>;

@@ -38,6 +38,16 @@ export function createRecords({ database, settings, unreadable, isInUse, onExpir
     return toSession(row);
   }
 
+  const list: SessionStore["list"] = () =>
+    database
+      .all<Row & { files: number; file_bytes: number }>(
+        `SELECT sessions.*, count(name) AS files, coalesce(sum(size), 0) AS file_bytes FROM sessions
+          LEFT JOIN session_entries ON session = id AND until IS NULL AND kind = 'file'
+          WHERE state != 'ended' GROUP BY id ORDER BY used_at DESC`,
+      )
+      .filter((row) => expiryOf(row) > Date.now() || isInUse(row.id))
+      .map((row) => ({ ...toSession(row), files: row.files, file_bytes: row.file_bytes }));
+
   function findByToken(token: string): Session | undefined {
     const row = find(sessionIdIn(token) ?? "");
     return row && tokenMatches(token, row.token_sha256) ? toSession(row) : undefined;
@@ -100,7 +110,17 @@ export function createRecords({ database, settings, unreadable, isInUse, onExpir
     for (const row of await database.write(step, { useReserve: true })) onExpired(toSession(row));
   }
 
-  return { create, get, findByToken, update, touch, stop, expire, stateOf: (id: string) => find(id)?.state ?? "ended" };
+  return {
+    create,
+    get,
+    list,
+    findByToken,
+    update,
+    touch,
+    stop,
+    expire,
+    stateOf: (id: string) => find(id)?.state ?? "ended",
+  };
 }
 
 export type NewRecord = Omit<Session, "expires_at" | "live"> & { token_sha256: string; used_at: string };

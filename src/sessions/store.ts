@@ -147,6 +147,7 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
     create: (policy) =>
       records.create(policy).catch((error) => Promise.reject(error instanceof Refusal ? error : explain(error))),
     get: records.get,
+    list: records.list,
     findByToken: records.findByToken,
     update: records.update,
     abort: (id) => records.stop(id, "aborted"),

@@ -12,6 +12,8 @@ import type { LiveRecords } from "./live-records.js";
  * A method that is given an unknown, ended or expired id throws the Refusal `not_found`.
  */
 export interface SessionStore extends SessionRecords {
+  /** The most recently used first. */
+  list(): (Session & { files: number; file_bytes: number })[];
   /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */
   create(policy: SessionPolicy): Promise<{ session: Session; token: string }>;
   abort(id: string): Promise<void>;

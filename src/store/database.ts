@@ -38,9 +38,10 @@ export interface WriteOptions {
 
 const reserveBytes = 256 * 1024;
 
-export async function openDatabase(stateDir: string): Promise<Database> {
+export async function openDatabase(stateDir: string, name: "state" | "history" = "state"): Promise<Database> {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-  const path = join(stateDir, databaseName);
+  const path = join(stateDir, `${name}.db`);
+  const { orRefuse, refuse, unusable } = refusalsFor(`${name}.db`);
   const reserve = join(stateDir, "state.reserve");
   const connection = orRefuse(() => connect(path));
   const statements = new Map<string, StatementSyncInstance>();
@@ -120,7 +121,7 @@ export async function openDatabase(stateDir: string): Promise<Database> {
     close();
     refuse(error);
   });
-  fillReserve(reserve);
+  if (name === "state") fillReserve(reserve);
   return { get, all, run, write, migrate, close };
 }
 
@@ -148,14 +149,6 @@ function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-function orRefuse<T>(use: () => T): T {
-  try {
-    return use();
-  } catch (error) {
-    refuse(error);
-  }
-}
-
 const causes: Record<number, string> = {
   [sqliteCodes.busy]: "is locked by another process, which is not letting go",
   [sqliteCodes.full]: "cannot be written, because the disk is full",
@@ -163,11 +156,19 @@ const causes: Record<number, string> = {
   [sqliteCodes.notADatabase]: "is damaged",
 };
 
-function refuse(error: unknown): never {
-  const code = sqliteCodeOf(error);
-  throw code === undefined ? error : unusable(causes[code] ?? `is unusable (${(error as Error).message})`);
-}
-
-function unusable(cause: string): Refusal {
-  return new Refusal("unavailable", `The state database (${databaseName}) ${cause}. Tell the operator.`);
+function refusalsFor(file: string) {
+  const unusable = (cause: string) =>
+    new Refusal("unavailable", `The state database (${file}) ${cause}. Tell the operator.`);
+  function refuse(error: unknown): never {
+    const code = sqliteCodeOf(error);
+    throw code === undefined ? error : unusable(causes[code] ?? `is unusable (${(error as Error).message})`);
+  }
+  function orRefuse<T>(use: () => T): T {
+    try {
+      return use();
+    } catch (error) {
+      refuse(error);
+    }
+  }
+  return { unusable, refuse, orRefuse };
 }

@@ -59,7 +59,14 @@ export class Cgroups {
         for (const folder of others) set(`${folder}/cgroup.procs`, pid);
       };
       const dispose = (): Promise<void> => removeWhenEmpty(group).then(() => this.#keep(otherName, others));
-      return { sampleMs: 25, forgets: home.version === 1, admit, killSteps: () => killMembers(init), dispose, ...meterOf(init, controls, usual) };
+      return {
+        sampleMs: 25,
+        forgets: home.version === 1,
+        admit,
+        killSteps: () => killMembers(init),
+        dispose,
+        ...meterOf(init, controls, usual),
+      };
     } catch (error) {
       await Promise.allSettled([group, ...others].map(removeWhenEmpty));
       throw error;

@@ -38,6 +38,10 @@ test.skipIf(process.platform !== "linux").each([
   ["own-folders", "warm", "earlier-temp earlier-home earlier-shm"],
   ["freezing", "warm", "live-frozen"],
   ["step-numbers", "warm", "live-forge"],
+  ["finding-traces", "warm", "judge-file judge-folder-time judge-folder-mode judge-connection"],
+  ["no-queues", "warm", "judge-queue"],
+  ["killing-orphans", "warm", "judge-process"],
+  ["unmapped-buffer", "warm", "judge-secrets"],
   ["dying-together", "cold", "live-service-killed live-supervisor-killed"],
 ])("without %s, its probes fail on the %s path", async (defence, path, ids) => {
   const lab = await labWith({ warm: path === "warm" }, [process.execPath, service, defence]);

@@ -10,6 +10,7 @@ import { addControlCommands } from "./commands/control.js";
 import { addDoctorCommands } from "./commands/doctor.js";
 import { addJudgeCommands } from "./commands/judge.js";
 import { addMcpCommands } from "./commands/mcp.js";
+import { addPackagesCommands } from "./commands/packages.js";
 import { addRunCommands } from "./commands/run.js";
 import { addServeCommands } from "./commands/serve.js";
 import { addSetupCommands } from "./commands/setup.js";
@@ -21,6 +22,7 @@ const commands = [
   addRunCommands,
   addJudgeCommands,
   addSetupCommands,
+  addPackagesCommands,
   addDoctorCommands,
   addConformanceCommands,
   addMcpCommands,

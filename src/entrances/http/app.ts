@@ -11,12 +11,11 @@ import { allRoutes } from "./routes/index.js";
 /** The HTTP entrance to an engine. Every request passes the Origin check, then its route's key check. */
 export function createApp(engine: Engine, routes: Route[] = allRoutes(engine)): Hono<HttpEnv> {
   const app = new Hono<HttpEnv>();
-  const keyed = hasKeys(engine.settings);
 
   const answer = async (c: Context, route: Route | undefined): Promise<Response> => {
     c.env.exchange.line.route = route?.path;
     try {
-      checkOrigin(c.env.incoming.headers, keyed);
+      checkOrigin(c.env.incoming.headers, hasKeys(engine.settings));
       if (!route) return noRoute(app, c);
       if (route.access === "open") return await route.handle(c);
       return await route.handle(c, authenticate(engine, c, route.access, route));

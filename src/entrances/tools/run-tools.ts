@@ -170,8 +170,8 @@ function shownLimits(language: Language, scope: ToolScope) {
     .describe("Only for a program that needs more than the defaults.");
 }
 
-function profileOf(language: Language, { engine }: ToolScope): ProfileInfo {
-  const profile = engine.profiles.get(language);
+function profileOf(language: Language, { profiles }: ToolScope): ProfileInfo {
+  const profile = profiles.get(language);
   if (!profile) throw new Refusal("unavailable", `This host has no ${language} profile.`);
   return profile.info;
 }

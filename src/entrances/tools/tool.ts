@@ -27,6 +27,7 @@ export interface Tool {
 export interface ToolScope {
   engine: Engine;
   session: string | undefined;
+  profiles: Engine["profiles"];
   isLive: boolean;
   /** The compiled languages that the host has and the caller may use. */
   compiled: Language[];

@@ -99,6 +99,7 @@ export function createToolbox(engine: Engine): Toolbox {
     return {
       engine,
       session,
+      profiles: engine.profilesFor(caller),
       isLive: engine.tools.isLive(caller, session),
       compiled: compiledLanguages.filter(
         (profile) =>

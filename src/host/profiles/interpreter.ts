@@ -11,6 +11,11 @@ export interface Interpreter {
   packages: Record<string, string>;
   /** The host paths that it needs. */
   paths: string[];
+  /** Those of its packages that nobody asked for by name. */
+  dependencies?: string[];
+  /** More folders for the PATH. */
+  commands?: string[];
+  nodeModules?: string;
 }
 
 const INSTALLATION_MARKS = ["conda-meta", "include/node", "INSTALL_RECEIPT.json", "libexec/gcc"];

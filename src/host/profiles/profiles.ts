@@ -2,22 +2,24 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../../contract/limits.js";
 import { interpretedLanguages, languages } from "../../contract/profile.js";
+import { packageRoot } from "../../package.js";
+import { inspectWithLayer, readLayers, stampOf } from "../packages/layers.js";
 import { SettingsError } from "../settings/error.js";
 import type { Settings } from "../settings/settings.js";
+import { findProgram } from "../setup/host.js";
 import { readRuntime } from "../setup/runtime.js";
 import { inspectCompiler, type Toolchain } from "./compiler.js";
 import { type Definition, readDefinitions, readSystem, type System } from "./definitions.js";
-import { type Interpreter, inspectInterpreter } from "./interpreter.js";
+import type { Interpreter } from "./interpreter.js";
+import { layOver } from "./limits.js";
 import type { Profile, Traits } from "./types.js";
 
 /** Resolves every profile against this host. `python` is missing until set-up has run, and a compiled language
  * without its compiler. A bad one throws, by name.
  */
 export async function loadProfiles(settings: Settings, kit: string): Promise<Map<string, Profile>> {
-  const defaults: Record<string, string | undefined> = {
-    python: settings.python ?? installedPython(settings.runtime_dir),
-    node: process.execPath,
-  };
+  const defaults = defaultInterpreters(settings);
+  const layers = readLayers(settings.runtime_dir);
   // Profiles that share an interpreter ask it once.
   const asked = new Map<string, Promise<Interpreter>>();
   const inspections = [...readDefinitions(settings.profiles)].map(async ([name, definition]) => {
@@ -40,8 +42,9 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
         },
       );
     }
-    const key = `${language}:${command}`;
-    if (!asked.has(key)) asked.set(key, inspectInterpreter(command, language, kit));
+    const layer = [layers[name], layers[language]].find((one) => one?.base === stampOf(command));
+    const key = `${language}:${command}:${layer?.folder}`;
+    if (!asked.has(key)) asked.set(key, inspectWithLayer(command, language, kit, layer));
     const setting = command === settings.python ? "python" : `profiles.${name}.executable`;
     const interpreter = await asked.get(key)?.catch((error: Error) => {
       throw new SettingsError(`${setting}: ${error.message}`);
@@ -62,6 +65,21 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
   );
 }
 
+/** Makes the shared builds in the runtime directory, so that no request waits for them. */
+export async function prepareCompilers(settings: Settings, say: (line: string) => void): Promise<void> {
+  const folders = { kit: join(packageRoot, "profiles"), shared: [join(settings.runtime_dir, "compilers")] };
+  for (const [name, { compiler, executable = "", ...definition }] of readDefinitions(settings.profiles)) {
+    if (!compiler?.shares || !findProgram(executable)) continue;
+    say(`Building what ${name} programs share…`);
+    await (await inspectCompiler(executable, { ...definition, compiler }, folders)).prepare();
+  }
+}
+
+/** For the profiles that name none. */
+export function defaultInterpreters(settings: Settings): Record<string, string | undefined> {
+  return { python: settings.python ?? installedPython(settings.runtime_dir), node: process.execPath };
+}
+
 function installedPython(runtimeDir: string): string | undefined {
   const python = readRuntime(runtimeDir)?.python;
   return python && existsSync(python) ? python : undefined;
@@ -74,7 +92,7 @@ function toProfile(
   shared: Interpreter[],
   system: System,
 ): Profile {
-  const { executable, version, packages } = interpreter;
+  const { executable, version, packages, dependencies = [] } = interpreter;
   const { language = name, description = "", file = "", args = [], warm = true } = definition;
   if (file.includes("/") || ["inputs", "copies"].includes(file)) {
     throw new SettingsError(`profiles.${name}.file is "${file}"; give a plain file name such as main.R.`);
@@ -82,11 +100,13 @@ function toProfile(
   const interpreters = [interpreter, ...shared];
   const ownFolders = interpreters
     .filter((one) => !("toCompile" in one))
-    .map((one) => dirname(one.executable))
+    .flatMap((one) => [dirname(one.executable), ...(one.commands ?? [])])
     .filter((folder) => !system.path.includes(folder));
   const first = language === "python" ? [dirname(executable)] : [];
   const passedEnv = (definition.pass_env ?? []).filter((variable) => process.env[variable] !== undefined);
+  const nodeModules = (language === "node" ? interpreter : shared.find((one) => one.nodeModules))?.nodeModules ?? null;
   const env = {
+    ...(nodeModules && { NODE_PATH: nodeModules }),
     ...system.env,
     LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
     PATH: [...new Set([...first, ...ownFolders, ...system.path])].join(":"),
@@ -99,10 +119,12 @@ function toProfile(
     ...(definition.read_only ?? []).map((path) => checkPath(name, path)),
   ]);
   const { limits, ceilings } = resolveLimits(name, "limits", definition);
-  const info = { name, language, description, version, packages, limits, ceilings };
+  const info = { name, language, description, version, packages, dependencies, limits, ceilings };
   const traits = traitsOf(definition, interpreter);
   const profile = {
     name,
+    runtime: name,
+    nodeModules,
     language,
     executable,
     args,
@@ -122,6 +144,7 @@ function toProfile(
   const compiling: Profile = {
     ...plain,
     name: `${name}:compiler`,
+    runtime: `${name}:compiler`,
     readOnly: outermost([...readOnly, ...interpreter.toCompile]),
     env: { ...env, ...interpreter.env },
     limits: resolveLimits(name, "compile_limits", definition).limits,
@@ -147,28 +170,26 @@ function resolveLimits(
   field: "limits" | "compile_limits",
   definition: Definition,
 ): { limits: Limits; ceilings: Ceilings } {
-  const limits = { ...defaultLimits };
-  const ceilings = { ...defaultCeilings };
-  for (const key of Object.keys(ceilings) as (keyof Limits)[]) {
-    const ceiling = definition.ceilings?.[key] ?? ceilings[key];
-    const own = definition[field]?.[key];
-    if (own != null && own > ceiling) {
+  const bounds = layOver(
+    { limits: defaultLimits, ceilings: defaultCeilings },
+    { ...definition, limits: definition[field] },
+  );
+  for (const [key, ceiling] of Object.entries(bounds.ceilings)) {
+    const own = definition[field]?.[key as keyof Limits] ?? 0;
+    if (own > ceiling)
       throw new SettingsError(`profiles.${name}.${field}.${key} is ${own}, over its ceiling of ${ceiling}.`);
-    }
-    ceilings[key] = ceiling;
-    // An operator's ceiling also binds a request that names no limit.
-    const value = own ?? limits[key] ?? (key === "cpu_ms" ? definition.ceilings?.cpu_ms : null);
-    if (value != null) limits[key] = Math.min(value, ceiling);
   }
-  return { limits, ceilings };
+  return bounds;
 }
 
 function traitsOf(definition: Definition, { packages }: Interpreter): Traits {
-  const { stack } = definition;
-  const preload = Object.entries(stack?.preload ?? {}).flatMap(([name, imports]) => (name in packages ? imports : []));
+  const { stack, preload_modules: own = [] } = definition;
+  const builtIn = Object.entries(stack?.preload ?? {}).flatMap(([name, imports]) => (name in packages ? imports : []));
+  const preload = [...builtIn, ...own];
+  const wantedBy = new RegExp([stack?.wanted_by.source, ...own.map((name) => `\\b${name.split(".")[0]}\\b`)].join("|"));
   return {
     startUpEnv: definition.start_up_env ?? null,
     prestart: definition.prestart ?? null,
-    stack: stack && preload.length > 0 ? { wantedBy: stack.wanted_by, nativeEnv: stack.native_env, preload } : null,
+    stack: stack && preload.length > 0 ? { wantedBy, nativeEnv: stack.native_env, preload } : null,
   };
 }

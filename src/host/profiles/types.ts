@@ -4,12 +4,16 @@ import type { ProfileInfo } from "../../contract/profile.js";
 export interface Profile {
   name: string;
   language: string;
+  /** Its name to the supervisor, which changes when a reload changes its sandboxes. */
+  runtime: string;
   /** The host path of the interpreter or compiler. */
   executable: string;
   args: string[];
   file: string;
   /** Every host path that a run may read. */
   readOnly: string[];
+  /** The packages that were added to Node. */
+  nodeModules: string | null;
   env: Record<string, string>;
   /** The names in `env` that came from the service's own environment. */
   passedEnv: string[];

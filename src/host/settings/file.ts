@@ -16,6 +16,23 @@ export function readConfigFile(path: string): Record<string, unknown> {
   return value as Record<string, unknown>;
 }
 
+/** Puts the file and line before a message that starts with a setting's path, such as `keys.ci.mode`, if it is there. */
+export function locateIn(path: string, message: string, field = /^[\w.[\]-]+/.exec(message)?.[0] ?? ""): string {
+  try {
+    const { document, lineCounter, yaml } = parseDocument(tidy(decodeText(readBytes(path)) ?? ""));
+    let [node, start]: [unknown, number | undefined] = [document.contents, undefined];
+    for (const part of field.split(/[.[\]]+/)) {
+      const pair = yaml.isMap(node) ? node.items.find(({ key }) => `${key}` === part) : undefined;
+      const found = pair ? pair.key : yaml.isSeq(node) ? node.items[Number.parseInt(part, 10)] : undefined;
+      if (!yaml.isNode(found)) break;
+      [node, start] = [pair ? pair.value : found, found.range?.[0]];
+    }
+    return start === undefined ? message : `${path}, line ${lineCounter.linePos(start).line}: ${message}`;
+  } catch {
+    return message;
+  }
+}
+
 function readBytes(path: string): Buffer {
   try {
     return readFileSync(path);
@@ -32,12 +49,17 @@ function tidy(text: string): string {
   return /^\s*[{/]/.test(plain) ? plain.replace(/^[ \t]*\/\/.*$/gm, "") : plain;
 }
 
-function parseYaml(text: string, path: string): unknown {
+function parseDocument(text: string) {
   // Loaded here, because most commands run with no config file.
   const yaml: typeof import("yaml") = createRequire(import.meta.url)("yaml");
   const lineCounter = new yaml.LineCounter();
   // A pretty error would quote the line, which may hold a key.
   const document = yaml.parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  return { document, lineCounter, yaml };
+}
+
+function parseYaml(text: string, path: string): unknown {
+  const { document, lineCounter } = parseDocument(text);
   const problem = document.errors[0] ?? document.warnings[0];
   if (problem)
     throw new SettingsError(

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { limitsSchema } from "../../contract/limits.js";
 import { modes, spendingSchema } from "../../contract/session.js";
 
 const names = z.array(z.string().min(1));
@@ -37,7 +38,14 @@ export const governanceSettings = {
   keys: z
     .record(
       z.string().regex(/^[A-Za-z0-9][\w.-]{0,63}$/),
-      z.strictObject({ key, ...policySettings, input_roots: wholePaths, policy_modules: wholePaths }),
+      z.strictObject({
+        key,
+        old_key: key.optional(),
+        ...policySettings,
+        ...{ input_roots: wholePaths, policy_modules: wholePaths },
+        limits: limitsSchema.partial().optional(),
+        ceilings: limitsSchema.partial().optional(),
+      }),
     )
     .default({})
     .describe("Named bearer keys, each with a policy of its own."),

@@ -6,7 +6,7 @@ import { parseWith } from "../../contract/parse.js";
 import { coerce } from "./coerce.js";
 import { describeSettings } from "./describe.js";
 import { SettingsError } from "./error.js";
-import { readConfigFile } from "./file.js";
+import { locateIn, readConfigFile } from "./file.js";
 import { type Settings, type SettingsInput, settingsSchema } from "./settings.js";
 
 export interface SettingsSources {
@@ -56,7 +56,8 @@ export function loadSettings({ flags = {}, env = {}, config, defaults }: Setting
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const origin = origins.get(error.field?.split(/[.[]/)[0] ?? "") ?? file ?? "Settings";
-    throw new SettingsError(`${origin}: ${error.message}`);
+    const located = origin === file ? locateIn(file, error.message, error.field) : error.message;
+    throw new SettingsError(located === error.message ? `${origin}: ${error.message}` : located);
   }
 }
 

@@ -1,8 +1,5 @@
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { openFileLock, tryTake } from "../../store/file-lock.js";
 import type { Settings } from "../settings/settings.js";
+import { alone } from "./alone.js";
 import { findCjkFont, isRoot, missingPrograms, type Need } from "./host.js";
 import { hasApt, installCommand, packagesFor } from "./packages.js";
 import { currentRuntime } from "./ready.js";
@@ -16,34 +13,13 @@ export async function setUp(
 ): Promise<Runtime> {
   const context = { ...options, runtimeDir, apt: hasApt() };
   const isDone = () => !options.force && currentRuntime(runtimeDir, python) !== null;
-  // A root service runs its sandboxes as another user, who must be able to read all of this.
-  const umask = process.umask(0o022);
-  try {
-    if (systemNeeds().length > 0 || !isDone()) {
-      await alone(context, async () => {
-        await provideSystemNeeds(context);
-        if (!isDone()) await (await import("./install.js")).installRuntime(python, context);
-      });
-    }
-    return readRuntime(runtimeDir) as Runtime;
-  } finally {
-    process.umask(umask);
+  if (systemNeeds().length > 0 || !isDone()) {
+    await alone(context, async () => {
+      await provideSystemNeeds(context);
+      if (!isDone()) await (await import("./install.js")).installRuntime(python, context);
+    });
   }
-}
-
-/** Does `work` while no other set-up is using the runtime directory. */
-async function alone({ runtimeDir, say }: Context, work: () => Promise<void>): Promise<void> {
-  mkdirSync(runtimeDir, { recursive: true });
-  const lock = openFileLock(join(runtimeDir, ".lock.db"));
-  try {
-    for (let tries = 1; !tryTake(lock); tries++) {
-      if (tries === 5) say(`Waiting for another set-up of ${runtimeDir} to finish.`);
-      await sleep(200);
-    }
-    await work();
-  } finally {
-    lock.close();
-  }
+  return readRuntime(runtimeDir) as Runtime;
 }
 
 function systemNeeds(): Need[] {

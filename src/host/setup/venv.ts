@@ -5,6 +5,9 @@ import type { Interpreter } from "./interpreter.js";
 import { pinsFile, pinsStamp } from "./ready.js";
 import type { Context } from "./types.js";
 
+/** An operator's own pip settings may name an index, but may not send the packages elsewhere. */
+export const pipEnv = { PIP_USER: "0", PIP_TARGET: undefined, PIP_PREFIX: undefined, PIP_NO_INPUT: "1" };
+
 /**
  * Makes `<runtime-dir>/venv` beside the old one and moves it into place, so a venv that exists is whole.
  * Returns null, or pip's last words when it could not get the packages.
@@ -23,7 +26,7 @@ export async function makeVenv(base: Interpreter, { runtimeDir, say }: Context):
     await execa(python, ["-I", "-m", "compileall", "-qq", "-j0", "-x", "/tests/", join(draft, "lib")], {
       reject: false,
     });
-    repointScripts(draft, venv);
+    repointScripts(draft, draft, venv);
     writeFileSync(join(draft, pinsStamp), readFileSync(pinsFile));
     // Were set-up interrupted after the move, the new matplotlib would otherwise be left with the old one's cache.
     rmSync(join(runtimeDir, "matplotlib"), { recursive: true, force: true });
@@ -37,10 +40,8 @@ export async function makeVenv(base: Interpreter, { runtimeDir, say }: Context):
 
 async function download(python: string, say: Context["say"]): Promise<string | null> {
   const options = ["--only-binary=:all:", "--no-deps", "--no-compile", "--retries=2", "--disable-pip-version-check"];
-  // An operator's own pip settings may name an index, but may not send the packages elsewhere.
-  const env = { PIP_USER: "0", PIP_TARGET: undefined, PIP_PREFIX: undefined, PIP_NO_INPUT: "1" };
   const pip = execa(python, ["-I", "-u", "-m", "pip", "install", ...options, "-r", pinsFile], {
-    env,
+    env: pipEnv,
     stdin: "ignore",
     reject: false,
   });
@@ -54,10 +55,10 @@ async function download(python: string, say: Context["say"]): Promise<string | n
 }
 
 /** Scripts name their venv's folder in their first line. */
-function repointScripts(draft: string, venv: string): void {
-  const scripts = readdirSync(join(draft, "bin"), { withFileTypes: true }).filter((entry) => entry.isFile());
-  for (const file of [...scripts.map(({ name }) => join(draft, "bin", name)), join(draft, "pyvenv.cfg")]) {
+export function repointScripts(venv: string, from: string, to: string): void {
+  const scripts = readdirSync(join(venv, "bin"), { withFileTypes: true }).filter((entry) => entry.isFile());
+  for (const file of [...scripts.map(({ name }) => join(venv, "bin", name)), join(venv, "pyvenv.cfg")]) {
     const text = readFileSync(file, "utf8");
-    if (text.includes(draft) && !text.includes("\0")) writeFileSync(file, text.split(draft).join(venv));
+    if (text.includes(from) && !text.includes("\0")) writeFileSync(file, text.split(from).join(to));
   }
 }

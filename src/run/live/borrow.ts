@@ -72,7 +72,9 @@ async function fill(lease: Lease, { plan, contents, workspace }: LiveRun, inputs
 
 /** A sandbox has one profile's interpreter and folders. Other languages run in it if it shows all of theirs. */
 function suits(own: Profile, plan: RunPlan): boolean {
-  return isCell(plan) ? own === plan.profile : plan.profile.readOnly.every((path) => own.readOnly.includes(path));
+  return isCell(plan)
+    ? own.runtime === plan.profile.runtime
+    : plan.profile.readOnly.every((path) => own.readOnly.includes(path));
 }
 
 function profileFor({ runner, store }: Core, { session, plan }: LiveRun): Profile {

@@ -67,7 +67,7 @@ export class Lease {
       .catch((error) => directory.remove().then(() => Promise.reject(error)));
     const template = profile.traits.stack ? "stack" : "bare";
     const sandbox = new Sandbox(supervisor, directory, {
-      profile: profile.name,
+      profile: profile.runtime,
       template: runner.abilities().warm.enabled && profile.warm ? template : null,
       diskBytes: toStepLimits(limits).diskBytes,
       base: null,

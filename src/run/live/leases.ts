@@ -105,6 +105,10 @@ export class Leases implements LiveSandboxes {
     }
   }
 
+  memoryOf(session: string): number | null {
+    return this.get(session)?.heldBytes ?? null;
+  }
+
   variablesOf(session: string): Variable[] {
     return this.#core().store.live.get(session).variables;
   }

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { Refusal } from "../../../src/index.js";
 import { embedded, type OpenClient, overHttp } from "../../support/clients.js";
+import { isOnEveryHost } from "../../support/compilers.js";
 
 const everyByte = Uint8Array.from({ length: 256 }, (_, index) => index);
 const sleeper = { language: "bash", code: "echo awake; sleep 500", limits: { timeout_ms: 300_000 } };
@@ -107,7 +108,11 @@ describe.each([
   });
 
   it("lists and calls tools, and the file tools in a session alone", async () => {
-    expect((await client.tools()).map(({ name }) => name)).toEqual(["python_report", "run_bash", "run_node"]);
+    expect((await client.tools()).map(({ name }) => name).filter(isOnEveryHost)).toEqual([
+      "python_report",
+      "run_bash",
+      "run_node",
+    ]);
     const session = await client.createSession({ tools: ["write_file", "read_file"] });
     expect((await session.tools("openai")).map((tool) => tool.function.name)).toEqual(["read_file", "write_file"]);
     expect((await session.callTool("write_file", { path: "a", content: "é" })).isError).toBe(false);

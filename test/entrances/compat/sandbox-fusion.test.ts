@@ -58,9 +58,9 @@ test("stdout is whole beyond the default limit, for a grader to compare", async 
 });
 
 test("a language that is not here is a SandboxError, and a bad request a 400", async () => {
-  expect(await send({ code: "", language: "cpp" })).toMatchObject({
+  expect(await send({ code: "", language: "lean" })).toMatchObject({
     status: 200,
-    body: { status: "SandboxError", message: expect.stringMatching(/"cpp" is not supported.*python/) },
+    body: { status: "SandboxError", message: expect.stringMatching(/"lean" is not supported.*python/) },
   });
   expect((await send({ code: "1", files: { "": "" } })).body.error.message).toBe('files "" is empty.');
   for (const bad of [{ files: { "../a": "" } }, { files: { a: "!" } }, { run_timeout: 601 }, { run_timeout: 1e300 }]) {
@@ -121,14 +121,14 @@ test.skipIf(!hasPythonClients)("serves the sandbox-fusion client, with the key i
     },
     { language: "python", code: "1 / 0" },
     { language: "python", code: "while True: pass", run_timeout: 0.2 },
-    { language: "cpp", code: "int main() {}" },
+    { language: "lean", code: "int main() {}" },
   ];
   const url = service.url.replace("//", "//fumehood:key@");
   expect(await runFixture("fusion_client.py", [url, JSON.stringify(requests)])).toMatchObject([
     { summary: "Success", files: { b: base64("xx") } },
     { summary: "RunFailed", run_result: { stderr: expect.stringContaining("ZeroDivisionError") } },
     { summary: "RunTimeout" },
-    { raised: expect.stringContaining('"cpp" is not supported') },
+    { raised: expect.stringContaining('"lean" is not supported') },
     { status: "Success" },
   ]);
 });

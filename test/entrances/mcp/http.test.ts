@@ -135,7 +135,7 @@ test("works when every request goes to another instance", async () => {
 
 test.skipIf(!hasPythonClients)("serves the official Python client", async () => {
   expect(await runFixture("mcp_client.py", [`${keyless.url}/mcp`])).toEqual({
-    tools: ["python_report", "run_bash", "run_node"],
+    tools: expect.arrayContaining(["python_report", "run_bash", "run_node"]),
     text: expect.stringContaining("\n42\n"),
     errors: [false, true],
   });

@@ -7,6 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { packageRoot } from "../../../src/package.js";
+import { isOnEveryHost } from "../../support/compilers.js";
 import { bin, cleanEnv, fumehood, makeDir, readAuditText, removeDir, tempDir } from "../../support/index.js";
 import { hasPythonClients, patiently, runFixture, sleepCode } from "../tools/support.js";
 
@@ -39,7 +40,7 @@ afterAll(async () => {
 });
 
 test("gives the model a session, and keeps stdout for the protocol", async () => {
-  expect((await client.listTools()).tools).toHaveLength(9);
+  expect((await client.listTools()).tools.map(({ name }) => name).filter(isOnEveryHost)).toHaveLength(9);
   await tool("write_file", { path: "a.txt", content: "kept" });
   expect(await tool("run_bash", { command: "cat a.txt" })).toContain("\nkept\n");
   expect(await tool("grep", { pattern: "k.pt" })).toContain("a.txt:1:kept");

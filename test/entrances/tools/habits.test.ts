@@ -23,7 +23,7 @@ test.each([
 ])("%s: %j gets a hint that mends it, and no word of the network", async (tool, code, hint) => {
   const hints = hintsOf((await callTool(service, tool, { code })).text);
   expect(hints[0]).toContain(hint);
-  expect(hints.join()).not.toContain("network");
+  expect(hints.join()).not.toMatch(/network\b/);
 });
 
 test.each(["x = (5\n% 2 2)", "print('''\n!ls\n%pip''')", `${chart}plt.savefig("/tmp/a.png"); plt.show()`])(

@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { toolDefinitionSchemas } from "../../../src/contract/tool.js";
 import { presentRun } from "../../../src/entrances/tools/results/run.js";
+import { isOnEveryHost } from "../../support/compilers.js";
 import { startService } from "../../support/index.js";
 import { callTool, chartCode, listen, outsideLabels } from "./support.js";
 
@@ -52,7 +53,7 @@ describe("definitions", () => {
 
   test("show a caller only what it may call", async () => {
     const session = (await service.call("POST", "/sessions", { tools: ["grep", "run_bash"] })).body;
-    expect(await names()).toEqual(["python_report", "run_bash", "run_node"]);
+    expect((await names()).filter(isOnEveryHost)).toEqual(["python_report", "run_bash", "run_node"]);
     expect(await names("", "narrow")).toEqual(["python_report"]);
     expect(await names("", "web")).toContain("fetch_url");
     expect(await names("", session.token)).toEqual(["run_bash", "grep"]);

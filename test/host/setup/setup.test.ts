@@ -107,6 +107,6 @@ test("every package of the stack is pinned, and every pin is exact", () => {
   const pins = readFileSync(pinsFile, "utf8")
     .split("\n")
     .filter((line) => /^\w/.test(line));
-  expect(pins.filter((pin) => !/^[\w-]+==[\d.]+( ;|$)/.test(pin))).toEqual([]);
+  expect(pins.filter((pin) => !/^[\w-]+==[\d.]+(post\d+)?( ;|$)/.test(pin))).toEqual([]);
   expect(pins.map((pin) => pin.split("==")[0])).toEqual(expect.arrayContaining(stackPackages));
 });

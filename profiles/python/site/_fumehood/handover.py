@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import import_hook
+from . import effects, import_hook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Handover:
     """An import finder and loader."""
 
     def __init__(self, recording: Recording) -> None:
+        self._effects = effects.undo(recording)
         packed = _pack(set().union(recording.modules, recording.imports, *recording.imports.values()))
         self.modules = {packed[name]: module for name, module in recording.modules.items()}
         self._imports = {packed[name]: {packed[one] for one in names} for name, names in recording.imports.items()}
@@ -94,6 +95,8 @@ class Handover:
         for name in names & self._attributes.keys():
             parent, attribute = self._attributes[name]
             parent[attribute] = self.modules[name]
+        for name in names & self._effects.keys():
+            self._effects[name]()
         if "numpy" in names:
             _set_blas_threads()
         import_hook.announce(names)

@@ -1,4 +1,4 @@
-"""Records, while a template preloads modules, what each one imports and which variables it reads."""
+"""Records, while a template preloads modules, what each one imports and which variables it reads and sets."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _bootstrap: Any = sys.modules["_frozen_importlib"]
 _Environ: Any = type(os.environ)
 _find_and_load, _import, _get_variable = _bootstrap._find_and_load, builtins.__import__, _Environ.__getitem__
+_set_variable = _Environ.__setitem__
 _new_module, _Module = _bootstrap._new_module, type(sys)
 
 
@@ -25,6 +26,8 @@ class Recording:
         # These include the names that were looked for and not found.
         self.imports: dict[str, set[str]] = {}
         self.variables: dict[str, dict[str, str | None]] = {}
+        # Each with its value before and after.
+        self.variables_set: dict[str, dict[str, tuple[str | None, str]]] = {}
         # For a submodule that its package does not import: the package's namespace, and its name there.
         self.attributes: dict[str, tuple[dict[str, Any], str]] = {}
         # The first entry is the entry script's folder.
@@ -40,12 +43,13 @@ class Recording:
         _bootstrap._find_and_load, builtins.__import__ = self._find_and_load, self._import
         _bootstrap._new_module = self._new_module
         _Environ.__getitem__ = lambda environ, name: self._get_variable(environ, name)
+        _Environ.__setitem__ = lambda environ, name, value: self._set_variable(environ, name, value)
         return self
 
     def __exit__(self, *_: object) -> None:
         _bootstrap._find_and_load, builtins.__import__ = _find_and_load, _import
         _bootstrap._new_module, self._blanks = _new_module, []
-        _Environ.__getitem__ = _get_variable
+        _Environ.__getitem__, _Environ.__setitem__ = _get_variable, _set_variable
         self.modules = {name: module for name, module in sys.modules.items() if name not in self._before}
         self.imports = {name: names - self._before for name, names in self.imports.items()}
         self.attributes = {
@@ -92,8 +96,15 @@ class Recording:
     def _get_variable(self, environ: Any, name: Any) -> Any:
         value = environ._data.get(environ.encodekey(name))
         read = self.variables.setdefault(self._loading[-1] if self._loading else self._user, {})
-        read.setdefault(os.fsdecode(name), None if value is None else os.fsdecode(value))
+        if not any(name in changed for changed in self.variables_set.values()):
+            read.setdefault(os.fsdecode(name), None if value is None else os.fsdecode(value))
         return _get_variable(environ, name)
+
+    def _set_variable(self, environ: Any, name: Any, value: Any) -> None:
+        if self._loading and environ is os.environ:
+            changed = self.variables_set.setdefault(self._loading[-1], {})
+            changed[name] = (changed[name][0] if name in changed else os.environ.get(name), value)
+        _set_variable(environ, name, value)
 
     def _note_import(self, name: str) -> None:
         self.imports.setdefault(self._loading[-1] if self._loading else "", set()).add(name)

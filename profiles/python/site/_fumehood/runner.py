@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _ast
+import atexit
 import builtins
 import os
 import sys
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 _FUTURE_FLAGS = 0x1FE0000
 _STDIN_ENCODING, _STDIN_ERRORS = sys.stdin.encoding, sys.stdin.errors
 # As an interpreter has it on a pipe, without PYTHONUNBUFFERED.
-buffered_stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
-buffered_stdout.buffer.raw.name = "<stdout>"  # type: ignore[attr-defined]
+_buffered_stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
+_buffered_stdout.buffer.raw.name = "<stdout>"  # type: ignore[attr-defined]
 
 
 def run(script: list[str]) -> BaseException | None:
@@ -30,7 +31,8 @@ def run(script: list[str]) -> BaseException | None:
     namespace = become_main(script, workspace)
     notes.open_notes()
     if os.environ.pop("FUMEHOOD_BUFFERED", None):
-        sys.stdout = sys.__stdout__ = buffered_stdout  # type: ignore[misc]
+        sys.stdout = sys.__stdout__ = _buffered_stdout  # type: ignore[misc]
+        atexit.register(_flush_if_replaced)
     ending: BaseException | None = None
     try:
         with open(source, "rb") as file:
@@ -75,6 +77,16 @@ def open_stdin() -> TextIOWrapper:
     stream.buffer.raw.name = "<stdin>"  # type: ignore[attr-defined]
     stream.reconfigure(write_through=True)
     return stream
+
+
+def _flush_if_replaced() -> None:
+    """The interpreter flushes only what is sys.stdout when it ends."""
+    try:
+        if sys.stdout is not _buffered_stdout:
+            _buffered_stdout.flush()
+    except ValueError:
+        # The program closed it, or took its buffer.
+        pass
 
 
 def exit_normally(ending: BaseException | None) -> NoReturn:

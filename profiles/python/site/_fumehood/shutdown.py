@@ -11,7 +11,7 @@ from _weakref import ref
 from types import GeneratorType
 
 from .notes import NOTES
-from .runner import buffered_stdout, exit_normally
+from .runner import exit_normally
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,5 +92,4 @@ def _is_writable(fd: int) -> bool:
 def _flush() -> None:
     sys.stdout.flush()
     sys.stderr.flush()
-    buffered_stdout.flush()
     _fflush(None)

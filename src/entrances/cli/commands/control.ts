@@ -1,5 +1,7 @@
 import type { Command } from "commander";
+import { SettingsError } from "../../../host/settings/error.js";
 import type { Target } from "../control/connect.js";
+import { CliError } from "../error.js";
 import { settingsOf, withSettings } from "../settings.js";
 
 const where = `
@@ -15,7 +17,7 @@ Examples:
   fumehood approvals list --json
   fumehood approvals allow apr_5f0c…`;
 
-/** `fumehood approvals`, `runs`, `cancel`, `abort` and `kill-switch`: what an operator does to a running service. */
+/** `fumehood approvals`, `runs`, `reload`, `cancel`, `abort` and `kill-switch`: what an operator does to a running service. */
 export function addControlCommands(program: Command): void {
   const approvals = program.command("approvals").description("Allow or deny the calls that wait for an operator.");
   approvals.addHelpText("after", approvalsHelp);
@@ -35,8 +37,23 @@ export function addControlCommands(program: Command): void {
     );
   }
 
-  remote(program.command("runs").description("List the live runs.").option("--json", "Print JSON.")).action(
-    async ({ json }, command) => (await loadStopping()).listRuns(targetOf(command), json === true),
+  const runs = program
+    .command("runs")
+    .description("List the live runs and the newest that ended, search the history, or show one run.")
+    .argument("[id]", "A run's or a request's id.")
+    .option("--ended", "List only the history. The next six options imply it.")
+    .option("--caller <name>", "A key's name or id.")
+    .option("--session <id>", "A session's id.")
+    .option("--status <status>", "A run's status, or refused.")
+    .option("--since <time>", "Such as 15m, 2h, 7d or 2026-01-31T09:00Z.")
+    .option("--until <time>", "Likewise.")
+    .option("--limit <n>", "How many. 50 by default.")
+    .option("--json", "Print JSON. With no other option, of the live runs alone.");
+  remote(runs).action(async (id, options, command) =>
+    (await import("../control/runs.js")).showRuns(targetOf(command), id, options),
+  );
+  remote(program.command("reload").description("Have the service reread its config file.")).action(
+    async (_options, command) => (await loadStopping()).reload(targetOf(command, true)),
   );
   remote(program.command("cancel <run>").description("Kill a run, or take it out of the queue.")).action(
     async (id, _options, command) => (await loadStopping()).cancel(targetOf(command), id),
@@ -56,9 +73,13 @@ function remote(command: Command): Command {
   return withSettings(command, ["state_dir", "host", "port"]);
 }
 
-function targetOf(command: Command): Target {
-  return {
-    url: command.getOptionValue("url") ?? (process.env.FUMEHOOD_URL || undefined),
-    settings: settingsOf(command),
-  };
+function targetOf(command: Command, isReload = false): Target {
+  const url = command.getOptionValue("url") ?? (process.env.FUMEHOOD_URL || undefined);
+  try {
+    return { url, settings: settingsOf(command) };
+  } catch (error) {
+    // The service would say the same of this file.
+    if (isReload && error instanceof SettingsError) throw new CliError(`${error.message} Nothing was changed.`);
+    throw error;
+  }
 }

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Command } from "commander";
-import type { Settings } from "../../../host/settings/settings.js";
+import { locateIn } from "../../../host/settings/file.js";
 import { greeting } from "../greeting.js";
 import { settingsOf, withSettings } from "../settings.js";
 import { stopSignal } from "../stop.js";
@@ -17,10 +17,16 @@ Examples:
 export function addServeCommands(program: Command): void {
   withSettings(program.command("serve").description("Serve the HTTP API, MCP and the console."))
     .addHelpText("after", help)
-    .action((_options, command) => serve(settingsOf(command)));
+    .action((_options, command) => serve(command));
 }
 
-async function serve(settings: Settings): Promise<void> {
+async function serve(command: Command): Promise<void> {
+  const settings = settingsOf(command);
+  const file: string | undefined = command.getOptionValue("config") ?? (process.env.FUMEHOOD_CONFIG || undefined);
+  const source = {
+    read: () => settingsOf(command),
+    locate: (message: string) => (file ? locateIn(file, message) : message),
+  };
   const [{ checkBinding, startServer }, { createEngine }, { createLogger }] = await Promise.all([
     import("../../http/server.js"),
     import("../../../run/engine.js"),
@@ -29,7 +35,7 @@ async function serve(settings: Settings): Promise<void> {
   checkBinding(settings);
   const stopped = once(stopSignal(), "abort");
   const log = createLogger(settings);
-  const engine = await createEngine(settings, log);
+  const engine = await createEngine(settings, log, undefined, source);
   try {
     const server = await startServer(engine);
     log.info({ url: server.url, pid: process.pid }, "listening");

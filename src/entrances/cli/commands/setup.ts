@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { visible } from "../../../contract/visible.js";
 import { SetupError } from "../../../host/setup/types.js";
@@ -26,14 +28,19 @@ export function addSetupCommands(program: Command): void {
     .description("Install what sandboxes need on this host.")
     .option("-y, --yes", "Use sudo without asking.")
     .option("--force", "Make the Python environment anew.")
+    .option("--compilers", "Also build now what each installed compiler's programs share.")
     .option("--quiet", "Say nothing when nothing is missing.");
   withSettings(command, ["runtime_dir", "python"])
     .addHelpText("after", help)
-    .action(async ({ yes, force, quiet }) => {
+    .action(async ({ yes, force, quiet, compilers }) => {
       const { setUp } = await import("../../../host/setup/setup.js");
       const say = (line: string) => process.stderr.write(`${visible(line)}\n`);
+      const settings = settingsOf(command);
       try {
-        const { python, source } = await setUp(settingsOf(command), { say, yes, force });
+        const { python, source } = await setUp(settings, { say, yes, force });
+        if (existsSync(join(settings.runtime_dir, "packages.json")))
+          await (await import("../../../host/packages/change.js")).rebuildLayers(settings, say);
+        if (compilers) await (await import("../../../host/profiles/profiles.js")).prepareCompilers(settings, say);
         if (!quiet) say(`Set up. Python programs run with ${python} (${sources[source]}).`);
       } catch (error) {
         throw error instanceof SetupError ? new CliError(error.message) : error;

@@ -1,18 +1,19 @@
 import { existsSync } from "node:fs";
 import { auditPlace, openAuditLog } from "../../../audit/log.js";
-import { printableJson } from "../../../audit/record.js";
-import { killSwitchSchema, runSummarySchema } from "../../../contract/admin.js";
+import { killSwitchSchema, reloadSchema } from "../../../contract/admin.js";
 import type { Settings } from "../../../host/settings/settings.js";
 import { openKillSwitch } from "../../../policy/kill-switch.js";
 import { callAsOperator, NoService, say, type Target } from "./connect.js";
 
-/** `fumehood runs`. */
-export async function listRuns(target: Target, json: boolean): Promise<void> {
-  const runs = runSummarySchema.array().parse(await callAsOperator(target, { method: "GET", path: ["admin", "runs"] }));
-  const lines = runs.map(({ id, state, profile, caller, session, created_at }) =>
-    [id, state.padEnd(7), created_at, profile, caller, session ?? "-"].join("  "),
+/** `fumehood reload`. */
+export async function reload(target: Target): Promise<void> {
+  const { changed, needs_restart } = reloadSchema.parse(
+    await callAsOperator(target, { method: "POST", path: ["admin", "reload"] }),
   );
-  say(json ? printableJson(runs) : lines.join("\n") || "No run is live.");
+  say(
+    `Reloaded. ${changed.length > 0 ? `Changed: ${changed.join(", ")}.` : "No setting that a reload covers has changed."}`,
+  );
+  if (needs_restart.length > 0) say(`These keep their old values until a restart: ${needs_restart.join(", ")}.`);
 }
 
 /** `fumehood cancel`. */

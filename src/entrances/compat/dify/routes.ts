@@ -14,7 +14,9 @@ export const difyRoutes: RouteGroup = (engine) => [
     path: "/v1/sandbox/run",
     access: "key",
     // Dify always sends a key, even to a service that has none.
-    keyHeader: hasKeys(engine.settings) ? "X-Api-Key" : undefined,
+    get keyHeader() {
+      return hasKeys(engine.settings) ? "X-Api-Key" : undefined;
+    },
     summary: "Runs a program as Dify's sandbox does.",
     body: { "application/json": difyRequestSchema },
     responses: { 200: json("The program's output, or the gate's refusal.", difyResponseSchema) },

@@ -17,7 +17,10 @@ export async function runForDify(engine: Engine, body: unknown, call: Call): Pro
     throw new Refusal("invalid_request", message, { field: "language" });
   }
   // Dify passes a node's whole value through stdout, and has no way to ask for a limit or to take a file.
-  const limits = { output_bytes: engine.profiles.get(language)?.ceilings.output_bytes, artifact_bytes: 0 };
+  const limits = {
+    output_bytes: engine.profilesFor(call.caller).get(language)?.ceilings.output_bytes,
+    artifact_bytes: 0,
+  };
   // The semicolon keeps code that starts with a bracket from continuing the preload's last statement.
   const program = preload?.trim() ? `${preload}\n${language === "node" ? ";" : ""}${code}` : code;
   const result = await engine.execute({ ...parseRequest({ code: program, language, limits }), buffered: true }, call);

@@ -25,7 +25,7 @@ export function createFusion(engine: Engine): (body: unknown, call: Call) => Pro
   const execute = createPatientExecute(engine);
   return async (body, call) => {
     const given = parseWith(fusionRequestSchema, body);
-    const request = toRequest(given, profileFor(given.language, engine));
+    const request = toRequest(given, profileFor(given.language, engine.profilesFor(call.caller)));
     // verl hangs up after compile_timeout + run_timeout + 10 s, and does not retry then. This leaves it 5 s to spare.
     const waitMs = (Math.min(given.compile_timeout, 600) + 5) * 1000;
     return toResponse(await execute(request, call, waitMs), request, given.fetch_files);
@@ -44,7 +44,7 @@ export function sandboxError(message: string): FusionResponse {
   };
 }
 
-function profileFor(language: string, { profiles }: Engine): Profile {
+function profileFor(language: string, profiles: Engine["profiles"]): Profile {
   const builtIn = language === "pytest" ? "python" : languageNamed(language);
   const profile = profiles.get(language) ?? profiles.get(builtIn ?? language.toLowerCase());
   if (profile) return profile;

@@ -7,7 +7,6 @@ import { packageRoot, version } from "../../../package.js";
 import type { Engine } from "../../../run/engine.js";
 import { describeDefences } from "./defences.js";
 
-const recentRunsShown = 50;
 // Each can hold half a megabyte of a caller's text, and this is sent every second.
 const approvalsShown = 10;
 
@@ -36,7 +35,7 @@ export function overview(engine: Engine): Overview {
     concurrency: state.concurrency,
     defences: describeDefences(state, hasKeys(engine.settings)),
     live: admin.liveRuns(),
-    recent: admin.recentRuns().slice(0, recentRunsShown),
+    recent: [],
     waiting: approvals.length,
     approvals: approvals.slice(0, approvalsShown),
   };

@@ -1,5 +1,13 @@
 import { z } from "zod";
-import { answerSchema, approvalSchema, killSwitchSchema, runSummarySchema } from "../../../contract/admin.js";
+import {
+  answerSchema,
+  approvalSchema,
+  killSwitchSchema,
+  reloadSchema,
+  runSummarySchema,
+  sessionRowSchema,
+} from "../../../contract/admin.js";
+import { historyDetailSchema, historyQuerySchema, historyRowSchema } from "../../../contract/history.js";
 import { parseWith } from "../../../contract/parse.js";
 import { readJson } from "../body/index.js";
 import { json, type RouteGroup } from "../route.js";
@@ -23,7 +31,48 @@ const small = { maxBytes: 4096 };
 const auditRecord = z.looseObject({ v: z.int(), seq: z.int(), time: z.string(), type: z.string() });
 
 /** The operator's routes, under `/admin`. */
-export const adminRoutes: RouteGroup = ({ admin }) => [
+export const adminRoutes: RouteGroup = ({ admin, sessions, reload }) => [
+  {
+    id: "searchHistory",
+    method: "GET",
+    path: "/admin/history",
+    access: "operator",
+    summary: "Searches the runs that have ended, and the calls that were refused.",
+    query: historyQuerySchema,
+    responses: { 200: json("Those that match, newest first.", z.array(historyRowSchema)) },
+    async handle(c) {
+      const given = Object.entries(c.req.query()).filter(([, value]) => value !== "");
+      return c.json(await admin.history.search(parseWith(historyQuerySchema, Object.fromEntries(given))));
+    },
+  },
+  {
+    id: "readHistory",
+    method: "GET",
+    path: "/admin/history/:id",
+    access: "operator",
+    summary: "Says what became of one run or request.",
+    responses: { 200: json("With what the operator chose to keep of its code and output.", historyDetailSchema) },
+    handle: async (c) => c.json(await admin.history.get(c.req.param("id") ?? "")),
+  },
+  {
+    id: "listAllSessions",
+    method: "GET",
+    path: "/admin/sessions",
+    access: "operator",
+    summary: "Lists every session.",
+    responses: { 200: json("The most recently used first.", z.array(sessionRowSchema)) },
+    handle: (c, call) => c.json(sessions.list(call)),
+  },
+  {
+    id: "reload",
+    method: "POST",
+    path: "/admin/reload",
+    access: "operator",
+    summary: "Rereads the config file: keys, policy, profiles and limits.",
+    description: "A bad file gets 400 with its line, and changes nothing.",
+    responses: { 200: json("What changed.", reloadSchema) },
+    handle: async (c, call) => c.json(await reload(call)),
+  },
   {
     id: "listLiveRuns",
     method: "GET",

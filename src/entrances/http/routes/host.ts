@@ -37,6 +37,6 @@ export const hostRoutes: RouteGroup = (engine) => [
     access: "key",
     summary: "Lists the languages, their packages and their limits.",
     responses: { 200: json("One entry for each profile.", z.array(profileInfoSchema)) },
-    handle: (c) => c.json([...engine.profiles.values()].map((profile) => profile.info)),
+    handle: (c, { caller }) => c.json([...engine.profilesFor(caller).values()].map((profile) => profile.info)),
   },
 ];

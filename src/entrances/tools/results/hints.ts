@@ -33,7 +33,10 @@ export function hintsFor(result: RunResult, setting: RunSetting): string[] {
   for (const [language, pattern] of Object.entries(missingModule)) {
     const profile = setting.profileOf(language);
     if (profile && pattern.test(evidence))
-      hints.push(`A module is missing, and none can be installed. Use what is here: ${listPackages(profile)}.`);
+      hints.push(
+        `A module is missing, and none can be installed from here. Use what is here: ${listPackages(profile)}. ` +
+          `The host's operator can add one with \`fumehood packages add NAME${language === "node" ? " --profile node" : ""}\`.`,
+      );
   }
   const printed = result.stdout.slice(-4000);
   if (noNetwork.test(evidence) || printedNoNetwork.test(printed)) {
@@ -67,13 +70,15 @@ export function hintsFor(result: RunResult, setting: RunSetting): string[] {
   return hints;
 }
 
-/** "the standard library, numpy 2.1, pandas 2.2". A long list loses its versions, and then its end. */
-export function listPackages({ packages }: ProfileInfo): string {
+/** "the standard library, numpy 2.1, pandas 2.2". A long list loses most versions, and then its end. */
+export function listPackages({ packages, dependencies }: ProfileInfo): string {
   // Naming the installers would invite a model to try them.
-  const entries = Object.entries(packages).filter(([name]) => !["pip", "setuptools", "wheel"].includes(name));
+  const hidden = new Set(["pip", "setuptools", "wheel", ...dependencies]);
+  const entries = Object.entries(packages).filter(([name]) => !hidden.has(name));
+  const hasVersion = (name: string) => entries.length <= 15 || ["numpy", "pandas", "matplotlib"].includes(name);
   const listed = entries
     .slice(0, 150)
-    .map(([name, version]) => (entries.length > 30 ? name : `${name} ${version.split(".", 2).join(".")}`));
+    .map(([name, version]) => (hasVersion(name) ? `${name} ${version.split(".", 2).join(".")}` : name));
   const more = entries.length > listed.length ? [`and ${entries.length - listed.length} more`] : [];
   return ["the standard library", ...listed, ...more].join(", ");
 }

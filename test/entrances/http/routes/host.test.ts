@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { profileInfoSchema } from "../../../../src/contract/profile.js";
 import { allRoutes } from "../../../../src/entrances/http/routes/index.js";
+import { isOnEveryHost } from "../../../support/compilers.js";
 import { type Service, startService } from "../../../support/index.js";
 
 let service: Service;
@@ -21,7 +22,12 @@ test("stays alive but is not ready while the kill switch is engaged", async () =
 
 test("lists the profiles with the package versions that a program finds", async () => {
   const profiles = profileInfoSchema.array().parse((await service.call("GET", "/profiles")).body);
-  expect(profiles.map(({ name }) => name).sort()).toEqual(["bash", "node", "python"]);
+  expect(
+    profiles
+      .map(({ name }) => name)
+      .filter(isOnEveryHost)
+      .sort(),
+  ).toEqual(["bash", "node", "python"]);
   const { stdout } = await service.execute({ code: "import tabulate; print(tabulate.__version__, end='')" });
   expect(profiles.find(({ name }) => name === "python").packages.tabulate).toBe(stdout);
 });
