@@ -9,10 +9,12 @@ const mocking = ["policy/path-scope", "agent/model", "run/engine", "clients/type
 /** These are slow, or need other programs. They are `npm run test:system`. */
 const system = [
   "test/system/**/*.test.ts",
-  "test/console/{artifacts,operator,playground}.test.ts",
+  "test/console/{artifacts,faults,notebook,operator,playground}.test.ts",
   "test/deploy/haproxy.test.ts",
   "test/judge/compilers.test.ts",
   "test/host/packages.test.ts",
+  "test/entrances/compat/e2b.test.ts",
+  "test/clients/python/client.test.ts",
   "test/conformance/{cold,cold-watchdog,warm-watchdog,weakened}.test.ts",
 ];
 

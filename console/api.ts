@@ -29,9 +29,11 @@ export function createApi(key: string) {
       body: body && JSON.stringify(body),
       credentials: "same-origin",
       cache: "no-store",
+      // A page that is left ends its session.
+      keepalive: method === "DELETE",
       signal: stream ?? AbortSignal.timeout(answerTimeoutMs),
     }).catch(() => {
-      throw new Error("The service cannot be reached.");
+      throw new Error("The service could not be reached.");
     });
     if (response.ok) return response;
     const refusal: Partial<RefusalBody> | null = await response.json().catch(() => null);
@@ -40,8 +42,7 @@ export function createApi(key: string) {
 
   return {
     get: async <Answer>(path: string): Promise<Answer> => (await request("GET", path)).json(),
-    send: async (method: string, path: string, body?: object): Promise<void> =>
-      void (await request(method, path, body)),
+    send: (method: string, path: string, body?: object): Promise<Response> => request(method, path, body),
     execute: async (body: object, signal: AbortSignal, onEvent: (event: RunEvent) => void): Promise<RunResult> =>
       readRun(await request("POST", "execute", body, signal), onEvent),
   };

@@ -1,8 +1,9 @@
 import type { Approval } from "#service/src/contract/admin.js";
 import type { Overview } from "#service/src/contract/console.js";
-import { button, byId, el, liveList, type Row, setText, spelledOut } from "./dom.js";
+import type { SendAction } from "./actions.js";
+import { actionButton, byId, el, liveList, type Row, setText, spelledOut } from "./dom.js";
 import { coarseDuration } from "./format.js";
-import type { SendAction } from "./main.js";
+import { describeLimits } from "./limits.js";
 
 type TimedApproval = Approval & { leftMs: number };
 
@@ -11,14 +12,14 @@ export function createApprovals(sendAction: SendAction): (overview: Overview) =>
   const showCards = liveList<TimedApproval>(byId("approval-list"), (approval) => createCard(approval, sendAction));
   return ({ approvals, waiting, now }) => {
     showCards(approvals.map((each) => ({ ...each, leftMs: Date.parse(each.expires_at) - Date.parse(now) })));
-    const shown = approvals.length < waiting ? `, the oldest ${approvals.length} shown` : "";
+    const shown = approvals.length < waiting ? `, ${approvals.length} shown` : "";
     setText(byId("approval-count"), waiting > 0 ? `${waiting} waiting${shown}` : "");
     byId("no-approvals").hidden = approvals.length > 0;
   };
 }
 
 function createCard(approval: TimedApproval, sendAction: SendAction): Row<TimedApproval> {
-  const { id, action, destructive, caller, session, reason, detail } = approval;
+  const { id, action, destructive, caller, session, run, language, limits, reason, detail } = approval;
   const answer = (decision: string) => () =>
     sendAction("POST", `admin/approvals/${encodeURIComponent(id)}`, { decision });
   const left = el("span", { class: "note" });
@@ -37,25 +38,21 @@ function createCard(approval: TimedApproval, sendAction: SendAction): Row<TimedA
       "h3",
       {},
       ...spelledOut(action),
+      language && el("span", { class: "badge" }, language),
       destructive && el("span", { class: "badge", "data-tone": "bad" }, "destructive"),
-      el("span", { class: "note" }, session ? `${caller} · ${session}` : caller),
+      el("span", { class: "note" }, [caller, session, run].filter(Boolean).join(" · ")),
     ),
     el("p", {}, ...spelledOut(reason)),
     text,
     more,
+    limits && el("p", { class: "note" }, describeLimits(limits)),
     el(
       "div",
       { class: "answers" },
       left,
-      button({}, answer("deny"), "Deny"),
-      button({ class: "primary" }, answer("allow"), "Allow"),
+      actionButton({}, answer("deny"), "Deny"),
+      actionButton({ class: "primary" }, answer("allow"), "Allow"),
     ),
   );
-  element.addEventListener("click", ignoreRepeats, { capture: true });
   return { element, update: ({ leftMs }) => setText(left, `Expires in ${coarseDuration(leftMs)}`) };
-}
-
-/** A double click's second half would answer the next request, which has moved up under the pointer. */
-function ignoreRepeats(event: MouseEvent): void {
-  if (event.detail > 1) event.stopPropagation();
 }

@@ -1,9 +1,10 @@
 // A program chose these names and bytes. A blob: URL has the console's origin, so one is never given a type that a
 // browser would render. Pictures are data: URLs in <img>, where SVG runs no script; in a tab of its own, a data: URL
 // has an origin of its own.
-import type { Artifact, RunResult } from "#service/src/contract/result.js";
+import type { Artifact, Display, RunResult } from "#service/src/contract/result.js";
 import { button, el, icon, spelledOut } from "./dom.js";
 import { bytes } from "./format.js";
+import { fromMarkup } from "./markup.js";
 
 const pictureTypes = ["image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml"];
 const previewCharacters = 4000;
@@ -38,7 +39,7 @@ function caption(artifact: Artifact): HTMLElement {
   );
 }
 
-function preview({ name, media_type, encoding, content }: Artifact): HTMLElement | null {
+function preview({ name, media_type, encoding, content }: Omit<Artifact, "size" | "sha256">): HTMLElement | null {
   const type = pictureTypes.find((known) => media_type.split(";")[0] === known);
   if (type) {
     const src =
@@ -52,10 +53,27 @@ function preview({ name, media_type, encoding, content }: Artifact): HTMLElement
   return el("pre", { tabindex: "0" }, content.slice(0, previewCharacters) + rest);
 }
 
+/** Null for an artifact's picture, which is shown as that. */
+export function showDisplay({ data, main }: Display, artifacts: Artifact[]): HTMLElement | null {
+  const type = pictureTypes.find((known) => typeof data[known] === "string");
+  const [content, html, text] = [`${type && data[type]}`, data["text/html"], `${data["text/plain"] ?? ""}`];
+  if (type && artifacts.some((artifact) => artifact.content === content)) return null;
+  if (type)
+    return el(
+      "li",
+      { class: "artifact" },
+      preview({ name: text, media_type: type, content, encoding: type.includes("svg") ? "utf8" : "base64" }),
+    );
+  const shown = (typeof html === "string" && fromMarkup(html)) || (!main && el("pre", {}, ...spelledOut(text)));
+  return shown ? el("li", { "data-main": `${main}` }, shown) : null;
+}
+
 function download({ name, encoding, content }: Artifact): void {
-  const href = URL.createObjectURL(
-    new Blob([encoding === "base64" ? decodeBase64(content) : content], { type: "application/octet-stream" }),
-  );
+  saveAs(name, encoding === "base64" ? decodeBase64(content) : content);
+}
+
+export function saveAs(name: string, content: BlobPart): void {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   el("a", { href, download: name.split("/").at(-1) ?? name }).click();
   // Some browsers start to read only after the user has answered a prompt.
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -1,7 +1,7 @@
 import type { RunSummary } from "#service/src/contract/admin.js";
 import { setText } from "./dom.js";
 
-type Stage = NonNullable<RunSummary["status"]> | RunSummary["state"] | "pending" | "failed" | "refused";
+export type Stage = NonNullable<RunSummary["status"]> | RunSummary["state"] | "pending" | "failed" | "refused";
 
 const tones: Record<Stage, "good" | "bad" | "warn" | "busy" | "plain"> = {
   pending: "busy",

@@ -1,8 +1,14 @@
 type Child = Node | string | null | false;
 
 const mostMarks = 200;
+// A joiner between two letters of a script that needs it, or inside an emoji, is ordinary spelling.
+const joined = String.raw`[\p{Script=Arabic}\u0900-\u0DFF\p{Extended_Pictographic}\uFE0F]`;
+const unseen = new RegExp(
+  String.raw`((?![\n\t]|\r\n|(?<=${joined})[\u200C\u200D]${joined})[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])`,
+  "u",
+);
 
-/** Builds an element. Strings become text nodes: nothing in the console ever parses markup. */
+/** Builds an element. Strings become text nodes: only markup.ts ever parses markup. */
 export function el<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   attributes: Record<string, string> = {},
@@ -18,6 +24,18 @@ export function button(attributes: Record<string, string>, onClick: () => void, 
   const element = el("button", { type: "button", ...attributes }, ...children);
   element.addEventListener("click", onClick);
   return element;
+}
+
+/** A button whose action cannot be taken back. See aim.ts. */
+export function actionButton(attributes: Record<string, string>, onClick: () => void, label: string) {
+  return button({ ...attributes, "data-acts": "", "aria-disabled": "true" }, onClick, label);
+}
+
+/** The rows of a description list. */
+export function terms(pairs: [name: string, value: Child | Child[]][]): HTMLElement[] {
+  return pairs
+    .filter(([, value]) => value)
+    .map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, ...[value].flat())));
 }
 
 /** One of the symbols at the top of index.html. */
@@ -42,10 +60,8 @@ export function setText(element: Element, text: string): void {
 }
 
 /** Untrusted text, with the characters that could hide or reorder a part of it spelled out. */
-export function spelledOut(text: string): Child[] {
-  const parts = text
-    .split(/((?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u)
-    .map((part, index) => (index % 2 === 0 ? part : codePoint(part)));
+export function spelledOut(text: string): (Node | string)[] {
+  const parts = text.split(unseen).map((part, index) => (index % 2 === 0 ? part : codePoint(part)));
   // An element for each such character could freeze the page, so those past this count get no highlight.
   const marked = parts.slice(0, 2 * mostMarks).map((part, index) => (index % 2 === 0 ? part : el("mark", {}, part)));
   return [...marked, parts.slice(2 * mostMarks).join("")];

@@ -40,13 +40,20 @@ export function createEditor(onEdit: (code: string) => void) {
   return {
     code: () => area.value,
     load(code: string, codeLanguage: string): void {
-      area.value = code;
+      // Setting the same text would move the caret, and end the undo history.
+      if (area.value !== code) area.value = code;
       language = codeLanguage;
       paint();
     },
     markLine(line: number | null): void {
       copy.querySelector(".failed")?.classList.remove("failed");
-      if (line !== null) copy.children[line - 1]?.classList.add("failed");
+      const failed = line === null ? undefined : copy.children[line - 1];
+      failed?.classList.add("failed");
+      // Only the editor scrolls, so that nothing else on the page moves.
+      const frame = byId("editor");
+      if (failed)
+        frame.scrollTop +=
+          failed.getBoundingClientRect().top - frame.getBoundingClientRect().top - frame.clientHeight / 2;
     },
   };
 }

@@ -1,21 +1,20 @@
 import type { Overview } from "#service/src/contract/console.js";
+import type { SendAction } from "./actions.js";
+import { confirmed } from "./dialogs.js";
 import { byId, setText } from "./dom.js";
-import type { SendAction } from "./main.js";
 
 /** The host's health and load, the banner that says why nothing can run, and the kill switch. */
 export function createHeader(sendAction: SendAction) {
   const toggle = byId<HTMLButtonElement>("kill-switch");
-  const confirmation = byId<HTMLDialogElement>("kill-confirmation");
-  const setKillSwitch = (engaged: boolean) => sendAction("POST", "admin/kill-switch", { engaged });
 
-  toggle.addEventListener("click", () => {
-    if (toggle.getAttribute("aria-checked") === "true") void setKillSwitch(false);
-    else confirmation.showModal();
-  });
-  byId("kill-keep").addEventListener("click", () => confirmation.close());
-  byId("kill-engage").addEventListener("click", () => {
-    confirmation.close();
-    void setKillSwitch(true);
+  toggle.addEventListener("click", async () => {
+    const engaged = toggle.getAttribute("aria-checked") !== "true";
+    const text = "Every run on this host is killed, and new ones are refused until you release the switch.";
+    if (
+      !engaged ||
+      (await confirmed({ title: "Engage the kill switch?", text, no: "Keep running", yes: "Kill all runs" }))
+    )
+      await sendAction("POST", "admin/kill-switch", { engaged });
   });
 
   return {
@@ -37,6 +36,7 @@ export function createHeader(sendAction: SendAction) {
 function showHealth(label: string, problem: string | null): void {
   setText(byId("health"), label);
   byId("health").dataset.tone = problem ? "bad" : "good";
+  byId("app").classList.toggle("stale", label === "Offline");
   byId("problem").hidden = !problem;
   setText(byId("problem-text"), problem ?? "");
 }

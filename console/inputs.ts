@@ -1,9 +1,13 @@
 import { button, byId, el, icon, setText, spelledOut } from "./dom.js";
 import { bytes } from "./format.js";
+import { tabStorage } from "./tab-storage.js";
 
 /** The playground's input files: dropped anywhere on the page, or chosen with the button. */
-export function createInputs(initial: File[], bodyBytes: number) {
-  const files = new Map(initial.map((file) => [file.name, file]));
+export function createInputs(example: File, bodyBytes: number, onRemoveSent: () => void) {
+  // A reload loses the user's files. The example must not take the place of one.
+  const gone = new Set<string>(JSON.parse(tabStorage.get("inputs") ?? "[]"));
+  const files = new Map(gone.has(example.name) ? [] : [[example.name, example]]);
+  const sent = new Map<string, File>();
   const picker = byId<HTMLInputElement>("file-picker");
   // Files travel as base64.
   const mostBytes = (bodyBytes * 3) / 4;
@@ -23,17 +27,25 @@ export function createInputs(initial: File[], bodyBytes: number) {
         problems.push(`${file.name} cannot be read. If it is a folder, add the files in it.`);
       }
     }
-    setText(byId("input-problem"), problems.join(" "));
-    show();
+    show(problems);
   }
 
   function remove(name: string): void {
     files.delete(name);
+    if (sent.delete(name)) onRemoveSent();
     show();
     byId("add-files").focus();
   }
 
-  function show(): void {
+  function show(problems: string[] = []): void {
+    const own = [...files.values()].filter((file) => file !== example).map(({ name }) => name);
+    for (const name of own) gone.delete(name);
+    tabStorage.set("inputs", JSON.stringify([...own, ...(gone.has(example.name) ? [example.name] : [])]));
+    const lost =
+      gone.size > 0
+        ? [`The reload lost your ${[...gone].join(", ")}. Add ${gone.size > 1 ? "them" : "it"} again.`]
+        : [];
+    setText(byId("input-problem"), [...problems, ...lost].join(" "));
     byId("input-list").replaceChildren(...[...files.values()].map((file) => chip(file, () => remove(file.name))));
   }
 
@@ -44,7 +56,17 @@ export function createInputs(initial: File[], bodyBytes: number) {
   });
   acceptDrops(add);
   show();
-  return { encode: () => Promise.all([...files.values()].map(encode)) };
+  return {
+    /** What a session lacks. One that `hasInputs` has those that were marked as sent. */
+    async unsent(hasInputs: boolean) {
+      if (!hasInputs) sent.clear();
+      const wanted = [...files.values()].filter((file) => sent.get(file.name) !== file);
+      const markSent = (): void => {
+        for (const file of wanted) sent.set(file.name, file);
+      };
+      return { encoded: await Promise.all(wanted.map(encode)), markSent };
+    },
+  };
 }
 
 function chip({ name, size }: File, remove: () => void): HTMLElement {

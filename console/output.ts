@@ -1,83 +1,114 @@
 import type { RunEvent, RunResult } from "#service/src/contract/result.js";
-import { showArtifacts } from "./artifacts.js";
+import { showArtifacts, showDisplay } from "./artifacts.js";
 import { setBadge } from "./badge.js";
-import { byId, el, setText } from "./dom.js";
+import { byId, el, setText, spelledOut, terms } from "./dom.js";
 import { bytes, duration } from "./format.js";
+import { forPerson } from "./limits.js";
+import { asTerminal, type Printed } from "./terminal.js";
 
-/** The playground's right half: the streams as they come, then the result. */
-export function createOutput() {
-  const pane = byId("output");
-  const streams = byId("streams");
-  const badge = byId("run-status");
-  let streamed = { stdout: "", stderr: "" };
-  let scrollPending = false;
+const mostCells = 50;
 
-  function write(stream: "stdout" | "stderr", text: string): void {
-    if (!text) return;
-    followEnd();
-    const last = streams.lastElementChild;
-    if (last?.className === stream) last.append(text);
-    else streams.append(el("span", { class: stream }, text));
-  }
+/** One run's output, above the earlier ones. What matters most comes first. The newest one's parts have ids. */
+export function addCell(code: string, keptBytes: number) {
+  const part = <Tag extends keyof HTMLElementTagNameMap>(tag: Tag, name: string, more = "") =>
+    el(tag, { id: name, class: `${name} ${more}`.trim() });
+  const [badge, id, message, notice] = [
+    part("span", "run-status", "badge"),
+    part("span", "run-id", "id"),
+    part("p", "run-message"),
+    part("p", "run-notice"),
+  ];
+  const [streams, value, displays, artifacts, usage] = [
+    part("pre", "streams", "printed"),
+    part("pre", "run-value"),
+    part("ul", "displays"),
+    part("ul", "artifacts"),
+    part("dl", "usage"),
+  ];
+  const source = el("details", {}, el("summary", {}, badge, id), el("pre", { class: "source" }, ...spelledOut(code)));
+  const list = byId("cells");
+  for (const element of list.querySelectorAll("[id]")) element.removeAttribute("id");
+  list.children[mostCells - 1]?.remove();
+  list.prepend(el("article", { class: "cell" }, source, message, notice, streams, displays, value, artifacts, usage));
+  list.scrollTop = 0;
+  byId("no-output").hidden = true;
+  message.role = "status";
+  setBadge(badge, "pending");
 
-  /** Scrolls with the output, once a frame, unless the reader has scrolled up. */
-  function followEnd(): void {
-    if (scrollPending) return;
-    scrollPending = true;
+  let printed: Printed[] = [];
+  const streamedBytes = { stdout: 0, stderr: 0 };
+  let isPainting = false;
+
+  /** Scrolls with the output, unless the reader has scrolled up. */
+  function paint(): void {
+    isPainting = false;
     const atEnd = streams.scrollHeight - streams.scrollTop - streams.clientHeight < 24;
-    requestAnimationFrame(() => {
-      scrollPending = false;
-      if (atEnd) streams.scrollTop = streams.scrollHeight;
-    });
+    const painted = document.createDocumentFragment();
+    for (const child of asTerminal(printed)) painted.append(child);
+    streams.replaceChildren(painted);
+    if (atEnd) streams.scrollTop = streams.scrollHeight;
   }
 
-  function say(message: string | null): void {
-    setText(byId("run-message"), message ?? "");
-    byId("run-message").dataset.tone = badge.dataset.tone;
+  function say(...lines: (string | null | undefined | false)[]): void {
+    message.replaceChildren(...spelledOut(lines.filter(Boolean).join("\n")).filter(Boolean));
+    message.dataset.tone = badge.dataset.tone;
   }
 
   return {
-    begin(): void {
-      streamed = { stdout: "", stderr: "" };
-      byId("no-output").hidden = true;
-      for (const part of pane.querySelectorAll("[data-result]")) part.replaceChildren();
-      setBadge(badge, "pending");
-    },
     add(event: RunEvent): void {
       if (event.type === "started") {
         setBadge(badge, "running");
-        setText(byId("run-id"), event.id);
-        return;
+        setText(id, event.id);
       }
       if (!("text" in event)) return;
-      streamed[event.type] += event.text;
-      write(event.type, event.text);
+      printed.push({ stream: event.type, text: event.text });
+      streamedBytes[event.type] += new Blob([event.text]).size;
+      if (streamedBytes[event.type] >= keptBytes - 3)
+        setText(notice, `It has printed more than ${bytes(keptBytes)}. The end comes when the run does.`);
+      if (!isPainting) setTimeout(paint, 30);
+      isPainting = true;
     },
     finish(result: RunResult): void {
+      const { exception, compile, truncated, variables } = result;
+      const dropped = truncated.stdout + truncated.stderr;
       // The live copy keeps the two streams in order, but only the result has a long output's tail.
-      if (streamed.stdout !== result.stdout || streamed.stderr !== result.stderr) {
-        streams.replaceChildren();
-        write("stdout", result.stdout);
-        write("stderr", result.stderr);
-      }
+      if (dropped > 0) printed = (["stdout", "stderr"] as const).map((stream) => ({ stream, text: result[stream] }));
+      if (compile) printed.unshift({ stream: "stderr", text: compile.stdout + compile.stderr });
       setBadge(badge, result.status);
-      setText(byId("run-id"), result.id);
-      setText(byId("run-value"), result.result ?? "");
-      say(result.message ?? (isSilent(result) ? "The program printed nothing and made no files." : null));
-      showArtifacts(byId("artifacts"), result);
-      byId("usage").replaceChildren(
-        ...figures(result).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))),
+      setText(id, result.id);
+      if (dropped > 0)
+        setText(
+          notice,
+          `${bytes(dropped)} were left out of the middle of its output. ${forPerson("To see more, raise limits.output_bytes.")}`,
+        );
+      else if (Math.max(...Object.values(streamedBytes)) >= keptBytes - 3) setText(notice, "");
+      const raised =
+        exception &&
+        `${exception.type}: ${exception.message.slice(0, 500)}${exception.line ? ` (line ${exception.line})` : ""}`;
+      const lost = variables?.lost.length ? `Lost: ${variables.lost.join(", ")}.` : null;
+      say(
+        raised || (result.message && forPerson(result.message)),
+        lost,
+        isSilent(result) && "The program printed nothing and made no files.",
       );
+      displays.replaceChildren(...result.displays.flatMap((display) => showDisplay(display, result.artifacts) ?? []));
+      if (!displays.querySelector('[data-main="true"]') && result.result)
+        value.append(...asTerminal([{ stream: "stdout", text: result.result }]));
+      showArtifacts(artifacts, result);
+      usage.replaceChildren(...terms(figures(result)));
+      paint();
     },
-    fail(stage: "refused" | "failed" | "cancelled", message: string): void {
+    fail(stage: "refused" | "failed" | "cancelled", text: string): void {
       setBadge(badge, stage);
-      say(message);
+      say(forPerson(text));
     },
   };
 }
 
-function isSilent({ stdout, stderr, result, artifacts, skipped_artifacts }: RunResult): boolean {
-  return !stdout && !stderr && !result && artifacts.length + skipped_artifacts.length === 0;
+function isSilent({ message, stdout, stderr, displays, result, artifacts, skipped_artifacts }: RunResult): boolean {
+  return (
+    !message && !stdout && !stderr && !result && displays.length + artifacts.length + skipped_artifacts.length === 0
+  );
 }
 
 function figures({ usage, isolation, exit_code, signal }: RunResult): [string, string][] {

@@ -1,11 +1,14 @@
-import type { ConsoleStart } from "#service/src/contract/console.js";
+import type { ConsoleStart, Overview } from "#service/src/contract/console.js";
 import type { ProfileInfo } from "#service/src/contract/profile.js";
+import type { Actions } from "./actions.js";
 import { type Api, Refused } from "./api.js";
-import { byId, el, setText } from "./dom.js";
+import { byId, el } from "./dom.js";
 import { createEditor } from "./editor.js";
 import { messageOf } from "./format.js";
 import { createInputs } from "./inputs.js";
-import { createOutput } from "./output.js";
+import { createLimitFields } from "./limits.js";
+import { createNotebook } from "./notebook.js";
+import { addCell } from "./output.js";
 import { tabStorage } from "./tab-storage.js";
 
 const starters: Record<string, string> = {
@@ -28,11 +31,17 @@ interface Listeners {
   onRunChange(): void;
 }
 
-/** The editor, its inputs and its output, around one run at a time. Each language keeps a draft of its own. */
-export function startPlayground(api: Api, { profiles, example, body_bytes }: ConsoleStart, listeners: Listeners): void {
+/** The editor, its inputs and its session, around one run at a time. Each language keeps a draft of its own. */
+export function startPlayground(
+  api: Api,
+  actions: Actions,
+  { example, body_bytes }: ConsoleStart,
+  listeners: Listeners,
+): (overview: Overview) => void {
   const form = byId<HTMLFormElement>("program");
   const choice = byId<HTMLSelectElement>("profile");
-  const timeout = byId<HTMLInputElement>("timeout");
+  const [limitFields, notebook] = [createLimitFields(), createNotebook(api, actions)];
+  let profiles: ProfileInfo[] = [];
   const chosen = () => profiles[choice.selectedIndex];
   const drafts = new Map<string, string>();
   const editor = createEditor((code) => {
@@ -40,18 +49,19 @@ export function startPlayground(api: Api, { profiles, example, body_bytes }: Con
     drafts.set(language, code);
     tabStorage.set(`draft.${language}`, code);
   });
-  const inputs = createInputs([new File([example.input.content], example.input.name)], body_bytes);
-  const output = createOutput();
+  const inputs = createInputs(new File([example.input.content], example.input.name), body_bytes, () => {
+    notebook.end();
+    actions.toast("A session keeps its inputs, so the next run starts a new one, with no variables or files.");
+  });
   let current: { connection: AbortController; id?: string } | undefined;
 
   function loadProfile(): void {
     const profile = chosen();
     if (!profile) return;
-    const { language, name, limits, ceilings } = profile;
+    const { language, name } = profile;
     const starter = language === "python" ? example.code : starters[language];
     editor.load(drafts.get(language) || tabStorage.get(`draft.${language}`) || starter || "", language);
-    timeout.placeholder = String(limits.timeout_ms / 1000);
-    timeout.max = String(ceilings.timeout_ms / 1000);
+    limitFields.show(profile);
     tabStorage.set("profile", name);
     listeners.onProfile(profile);
   }
@@ -60,32 +70,41 @@ export function startPlayground(api: Api, { profiles, example, body_bytes }: Con
     const running: NonNullable<typeof current> = { connection: new AbortController() };
     const { signal } = running.connection;
     const code = editor.code();
-    const limits = timeout.value ? { timeout_ms: Math.round(timeout.valueAsNumber * 1000) } : {};
+    const limits = limitFields.read();
+    const output = addCell(code, limits.output_bytes ?? chosen()?.limits.output_bytes ?? 0);
     setCurrent(running);
     editor.markLine(null);
-    output.begin();
     try {
-      const request = { code, profile: chosen()?.name, limits, inputs: await inputs.encode() };
+      const { id: session, hasInputs } = await notebook.open();
+      const unsent = await inputs.unsent(hasInputs);
+      const request = { code, profile: chosen()?.name, session, limits, inputs: unsent.encoded };
       const result = await api.execute(request, signal, (event) => {
         output.add(event);
         if (event.type !== "started") return;
         running.id = event.id;
+        unsent.markSent();
         listeners.onRunChange();
       });
       output.finish(result);
       if (editor.code() === code) editor.markLine(result.exception?.line ?? null);
     } catch (error) {
+      const hasEnded = error instanceof Refused && [404, 409].includes(error.status);
+      if (hasEnded) notebook.end();
       if (signal.aborted) output.fail("cancelled", "You stopped the request.");
+      else if (hasEnded)
+        output.fail("refused", "The session has ended, with its variables and files. Run again to start a new one.");
       else output.fail(error instanceof Refused ? "refused" : "failed", messageOf(error));
     }
     setCurrent(undefined);
     listeners.onRunChange();
+    await notebook.refresh();
   }
 
   function setCurrent(running: typeof current): void {
     current = running;
     form.classList.toggle("running", running !== undefined);
-    setText(byId("run-label"), running ? "Stop" : "Run");
+    byId("run").setAttribute("aria-disabled", String(running !== undefined));
+    byId<HTMLButtonElement>("stop").disabled = running === undefined;
   }
 
   /** Cancelling by id brings a result, with the files so far. Before there is an id, only hanging up cancels. */
@@ -96,25 +115,30 @@ export function startPlayground(api: Api, { profiles, example, body_bytes }: Con
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!current) void run();
+    if (!current && chosen()) void run();
   });
-  byId("run").addEventListener("click", (event) => {
-    if (!current) form.requestSubmit();
-    // A double click on Run would otherwise stop what it had just started.
-    else if (event.detail < 2) stop(current);
-  });
+  // Stop is not Run with another label, or a click that came just too late would run the program again.
+  byId("run").addEventListener("click", () => form.requestSubmit());
+  byId("stop").addEventListener("click", () => current && stop(current));
+  byId("new-session").addEventListener("click", notebook.end);
   addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
-    form.requestSubmit();
+    if (!event.repeat && !document.querySelector("dialog[open]")) form.requestSubmit();
   });
   choice.addEventListener("change", loadProfile);
-  choice.append(
-    ...profiles.map(({ name, version }) => el("option", { value: name }, `${name} ${version ?? ""}`.trim())),
-  );
-  choice.selectedIndex = Math.max(
-    0,
-    profiles.findIndex(({ name }) => name === (tabStorage.get("profile") ?? "python")),
-  );
-  loadProfile();
+
+  return (overview) => {
+    if (JSON.stringify(overview.profiles) === JSON.stringify(profiles)) return;
+    const wanted = chosen()?.name ?? tabStorage.get("profile") ?? "python";
+    profiles = overview.profiles;
+    choice.replaceChildren(
+      ...profiles.map(({ name, version }) => el("option", { value: name }, `${name} ${version ?? ""}`.trim())),
+    );
+    choice.selectedIndex = Math.max(
+      0,
+      profiles.findIndex(({ name }) => name === wanted),
+    );
+    loadProfile();
+  };
 }

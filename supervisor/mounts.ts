@@ -67,6 +67,8 @@ export function sharedMounts(readOnly: string[], kit: string, nodeModules: strin
     ...Object.keys(etcFiles).map((name) => link(`${layout.kit}/etc/${name}`, `/etc/${name}`)),
     link("/proc/self/mounts", "/etc/mtab"),
     link(layout.tmp, "/var/tmp"),
+    // Programs that were written for E2B name the workspace so.
+    ...(readOnly.some((path) => /^\/home(\/user(\/|$)|$)/.test(path)) ? [] : [link(layout.workspace, "/home/user")]),
     bind(kit, layout.kit),
   ];
 }

@@ -34,11 +34,12 @@ export type Program = ({ code: string; command?: never } | { command: string[]; 
 // biome-ignore lint/suspicious/noExplicitAny: a handler declares the arguments that it expects.
 export type FunctionHandler = (args: any, context: { signal: AbortSignal }) => unknown;
 
-export type ProgramInput =
-  | { name: string; content: string; encoding?: "utf8" | "base64" }
-  | { name: string; content: Uint8Array }
-  | { name: string; path: string }
-  | { name: string; url: string };
+export type ProgramInput = { name: string; writable?: boolean } & (
+  | { content: string; encoding?: "utf8" | "base64" }
+  | { content: Uint8Array }
+  | { path: string }
+  | { url: string }
+);
 
 /** The body of `POST /judge`, except that an input's content may be bytes. */
 export type Submission = Without<Program, "session" | "functions"> & {

@@ -15,6 +15,8 @@ export interface Call {
   signal?: AbortSignal;
   /** The tool on whose behalf the call is made. The gate judges the operation as that tool's. */
   tool?: string;
+  /** Called when a run has its slot. */
+  onStart?: () => void;
   /** If it is set, the run streams its output. */
   onEvent?: (event: RunEvent) => void;
   /** If it is set, a batch reports each case. */

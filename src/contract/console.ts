@@ -2,23 +2,23 @@ import type { Approval, RunSummary } from "./admin.js";
 import type { ProfileInfo } from "./profile.js";
 
 export interface ConsoleStart {
-  version: string;
-  profiles: ProfileInfo[];
   body_bytes: number;
   example: { code: string; input: { name: string; content: string } };
 }
 
 export interface Overview {
   now: string;
+  version: string;
   problem: string | null;
   kill_switch: boolean;
   running: number;
   queued: number;
   concurrency: number;
   defences: Defence[];
+  profiles: ProfileInfo[];
+  /** Those that run come first. */
   live: RunSummary[];
-  recent: RunSummary[];
-  /** How many requests wait for approval. `approvals` has the oldest of them. */
+  /** How many requests wait for approval. `approvals` has the oldest of each caller's. */
   waiting: number;
   approvals: Approval[];
 }

@@ -13,6 +13,7 @@ export const inputSchema = z.strictObject({
   content: z.string().optional().describe("The file's content. Give exactly one of content, path and url."),
   encoding: z.enum(["utf8", "base64"]).optional().describe("How content is written. utf8 by default."),
   path: cString.min(1).optional().describe("A host file or folder beneath a root that the operator lists."),
+  writable: z.boolean().optional().describe("true gives the program its own copy, which it may change."),
   url: z.string().min(1).optional().describe("A URL on a host that the operator lists. The service fetches it."),
 });
 
@@ -23,10 +24,11 @@ export function toInput(input: z.infer<typeof inputSchema>, field: string): Inpu
   if ([content, path, url].filter((source) => source !== undefined).length !== 1) {
     throw new Refusal("invalid_request", `${field} needs exactly one of content, path and url.`, { field });
   }
-  if (path !== undefined) return { name, path };
-  if (url !== undefined) return { name, url };
+  const named = input.writable ? { name, writable: true } : { name };
+  if (path !== undefined) return { ...named, path };
+  if (url !== undefined) return { ...named, url };
   const decode = encoding === "base64" ? decodeBase64 : encodeUtf8;
-  return { name, bytes: decode(content ?? "", `${field}.content`) };
+  return { ...named, bytes: decode(content ?? "", `${field}.content`) };
 }
 
 /** Decodes base64, in either alphabet, wrapped or not. Unlike `Buffer.from`, it refuses what is not base64. */

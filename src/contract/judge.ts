@@ -14,7 +14,7 @@ const caseSchema = z.strictObject({
   stdin: z.string().optional().describe("In place of the request's."),
   args: z.array(cString).optional().describe("In place of the request's."),
   inputs: z
-    .array(inputSchema.pick({ name: true, encoding: true }).extend({ content: z.string() }))
+    .array(inputSchema.pick({ name: true, encoding: true, writable: true }).extend({ content: z.string() }))
     .max(bounds.inputs)
     .optional()
     .describe("Added to the request's, or in place of those with the same name."),
@@ -59,7 +59,7 @@ export type JudgeEvent = { type: "started"; id: string } | ({ type: "case"; inde
 export interface CaseInput {
   stdin: Uint8Array | undefined;
   args: string[];
-  inputs: { name: string; bytes: Uint8Array }[];
+  inputs: { name: string; bytes: Uint8Array; writable?: boolean }[];
 }
 
 export interface Comparing {

@@ -2,8 +2,8 @@ import type { FunctionDeclaration } from "./functions.js";
 import type { Limits } from "./limits.js";
 import type { Language } from "./profile.js";
 
-export type Input =
-  { name: string; bytes: Uint8Array } | { name: string; path: string } | { name: string; url: string };
+/** A writable one is an ordinary file of the workspace, and an artifact if it changes. */
+export type Input = { name: string; writable?: boolean } & ({ bytes: Uint8Array } | { path: string } | { url: string });
 
 /**
  * The one request type that every entrance produces, by way of `parseRequest`. It is valid: exactly one of `code` and
@@ -15,8 +15,6 @@ export interface RunRequest {
   language: Language;
   profile?: string;
   inputs: Input[];
-  /** For APIs whose files are ordinary ones: inputs given as bytes are writable copies, returned if changed. */
-  writableInputs?: boolean;
   args: string[];
   stdin?: Uint8Array;
   env: Record<string, string>;
@@ -29,6 +27,8 @@ export interface RunRequest {
   /** For graders: `stack_mb` is `memory_mb` unless it is set. Node has a limit of its own, which stays. */
   deepStack?: boolean;
   session?: string;
+  /** In a live session: Python's variables of this name, apart from the usual ones. Those not in `kept` are dropped. */
+  namespace?: { name: string | null; kept: string[] };
   displays?: boolean;
   functions?: FunctionDeclaration[];
 }

@@ -78,6 +78,7 @@ async function filesOf(roots: Root[], folder: { name: string; path: string }, ro
     throw new Refusal("invalid_request", `The folder ${quote(folder.path)} ${fault}.`, { field: "inputs" });
   }
   return files.map(({ name }) => ({
+    ...folder,
     name: `${folder.name}/${name}`,
     path: `${folder.path.replace(/\/+$/, "")}/${name}`,
   }));

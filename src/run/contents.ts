@@ -5,7 +5,7 @@ import { foldersOf } from "../contract/names.js";
 import { quote } from "../contract/text.js";
 import type { Workspace } from "../sessions/types.js";
 import type { StagedFile } from "./directory.js";
-import type { OpenedInput } from "./inputs.js";
+import { isWritable, type OpenedInput } from "./inputs.js";
 import type { Job } from "./plan.js";
 import { type Program, planProgram } from "./program.js";
 import type { Runner } from "./runner.js";
@@ -46,9 +46,8 @@ export async function planContents(
     [...given.flatMap(({ name }) => foldersOf(name)), ...cwd].filter((name) => !entries.has(name)),
   );
 
-  const isWritable = (input: OpenedInput) => request.writableInputs === true && "bytes" in input;
   const inputs = given.filter((input) => !isWritable(input));
-  const copies = given.filter(isWritable) as Contents["copies"];
+  const copies: Contents["copies"] = given.filter(isWritable);
   const { instance, platform, kit } = runner.host;
   const directory = `${instance.runs}/${id}`;
   const program = planProgram(job, platform.layoutOf(directory, kit), {

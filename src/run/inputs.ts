@@ -1,3 +1,6 @@
+import type { FileHandle } from "node:fs/promises";
+import { Refusal } from "../contract/errors.js";
+import { bounds } from "../contract/limits.js";
 import type { Input } from "../contract/run-request.js";
 import type { ActiveCall } from "../policy/active-calls.js";
 import { enforce } from "../policy/gate.js";
@@ -6,7 +9,11 @@ import { createFetcher, type Fetched } from "../policy/url/fetch.js";
 import type { Core } from "./core.js";
 import type { Source } from "./directory.js";
 
-export type OpenedInput = { name: string } & Source;
+export type OpenedInput = { name: string; writable?: boolean | undefined } & Source;
+
+export function isWritable(input: OpenedInput): input is OpenedInput & { bytes: Uint8Array } {
+  return input.writable === true && "bytes" in input;
+}
 
 /** Opens inputs by path and fetches those by URL. Disposing closes the files. */
 export async function openInputs(
@@ -19,12 +26,27 @@ export async function openInputs(
     await Promise.allSettled(opened.flatMap((input) => ("handle" in input ? [input.handle.close()] : [])));
   };
   const fetchUrl = fetcherFor(core, active);
+  let room = bounds.bodyBytes;
+  const readWhole = async (handle: FileHandle): Promise<Uint8Array> => {
+    try {
+      room -= (await handle.stat()).size;
+      if (room >= 0) return await handle.readFile();
+      throw new Refusal(
+        "too_large",
+        `Writable inputs by path hold more than ${bounds.bodyBytes / 2 ** 20} MiB. Copy the file in the program.`,
+        { field: "inputs" },
+      );
+    } finally {
+      await handle.close();
+    }
+  };
   const open = (path: string) => enforce(core, active, "path_scope", () => openBeneath(active.policy.roots, path));
   try {
     for (const input of inputs) {
-      const { name } = input;
-      if ("path" in input) opened.push({ name, handle: await open(input.path) });
-      else opened.push("url" in input ? { name, bytes: (await fetchUrl(input.url)).bytes } : input);
+      const { name, writable } = input;
+      if ("path" in input && writable) opened.push({ name, writable, bytes: await readWhole(await open(input.path)) });
+      else if ("path" in input) opened.push({ name, handle: await open(input.path) });
+      else opened.push("url" in input ? { name, writable, bytes: (await fetchUrl(input.url)).bytes } : input);
       active.signal.throwIfAborted();
     }
   } catch (error) {

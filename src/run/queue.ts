@@ -7,7 +7,9 @@ export async function waitForSlot({ line }: Runner, plan: RunPlan): Promise<Disp
   const arrivedAt = performance.now();
   summary.state = "queued";
   try {
-    return await line.enter({ caller: summary.caller, weight: weightOf(plan), signal: active.signal });
+    const slot = await line.enter({ caller: summary.caller, weight: weightOf(plan), signal: active.signal });
+    active.call.onStart?.();
+    return slot;
   } catch (error) {
     if (active.signal.aborted) return null;
     throw error;

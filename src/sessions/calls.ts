@@ -76,7 +76,18 @@ export function createSessions(core: Core): Sessions {
   const get: Sessions["get"] = (id, call) =>
     journal.guard(subjectOf(call, id), async () => sessionSchema.parse(sessionFor(core, id, call.caller)));
 
-  return { create, list, get, abort, end, ...createFiles(core), ...createLiveCalls(core) };
+  const notes: Pick<Sessions, "noteOf" | "changeNote" | "addToken"> = {
+    noteOf: (id, { caller }) => store.noteOf(sessionFor(core, id, caller).id),
+    changeNote: async (id, change, { caller }) => store.changeNote(sessionFor(core, id, caller).id, change),
+    async addToken(id, call) {
+      if (call.caller.session !== undefined) throw new Refusal("forbidden", "A session's token cannot make another.");
+      keyring.pace(call.caller);
+      await journal.insist({ type: "session_token", ...subjectOf(call, sessionFor(core, id, call.caller).id) });
+      return store.addToken(id);
+    },
+  };
+
+  return { ...notes, create, list, get, abort, end, ...createFiles(core), ...createLiveCalls(core) };
 }
 
 function sessionPolicyFor(options: SessionOptions, caller: Caller, key: KeyPolicy): SessionPolicy {

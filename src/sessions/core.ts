@@ -30,6 +30,11 @@ export interface Sessions {
   /** The operator gets all of them, and a key its own. */
   list(call: Call): SessionRow[];
   get(id: string, call: Call): Promise<SessionInfo>;
+  /** See notes.ts. Null if it has none. */
+  noteOf(id: string, call: Call): unknown;
+  changeNote(id: string, change: Parameters<SessionStore["changeNote"]>[1], call: Call): Promise<void>;
+  /** For the key that made it. */
+  addToken(id: string, call: Call): Promise<string>;
   end(id: string, call: Call): Promise<void>;
   abort(id: string, call: Call): Promise<SessionInfo>;
   rollback(id: string, before: string | undefined, call: Call): Promise<FileEntry[]>;

@@ -8,7 +8,10 @@ import type { Effect } from "../policy/types.js";
 import type { SessionCore as Core, Sessions } from "./core.js";
 import type { Turn } from "./types.js";
 
-type Files = Omit<Sessions, "list" | "create" | "get" | "end" | "abort" | "variables" | "restart">;
+type Files = Pick<
+  Sessions,
+  "listFiles" | "history" | "readFile" | "readFiles" | "writeFile" | "deleteFile" | "rollback"
+>;
 
 /** A change, worked out from the files as they are now, or the question that has to be answered before it can be. */
 type Plan<T> = (

@@ -48,3 +48,8 @@ export function storedNodeName(stateDir: string): string {
 function randomHex(bytes: number): string {
   return randomBytes(bytes).toString("hex");
 }
+
+/** Another token for a session that has one. */
+export function newToken(id: string): string {
+  return `${id.replace(/^ses_/, "fhs_")}_${randomHex(24)}`;
+}

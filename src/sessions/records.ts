@@ -50,7 +50,9 @@ export function createRecords({ database, settings, unreadable, isInUse, onExpir
 
   function findByToken(token: string): Session | undefined {
     const row = find(sessionIdIn(token) ?? "");
-    return row && tokenMatches(token, row.token_sha256) ? toSession(row) : undefined;
+    const isLater = () =>
+      database.get("SELECT 1 FROM session_tokens WHERE session = ? AND sha256 = ?", `${row?.id}`, sha256(token));
+    return row && (tokenMatches(token, row.token_sha256) || isLater()) ? toSession(row) : undefined;
   }
 
   const create: SessionStore["create"] = async (given) => {

@@ -11,6 +11,7 @@ import { createContents } from "./contents.js";
 import { folderOf } from "./ids.js";
 import { createLiveRecords } from "./live-records.js";
 import { migrateFolders } from "./migrate.js";
+import { createNotes } from "./notes.js";
 import { createOrder } from "./order.js";
 import { createRecords } from "./records.js";
 import { deleteRows, migrations } from "./tables.js";
@@ -117,7 +118,7 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
       versions.uncache(id);
       // The large files first, since on a full disk the database needs room to delete.
       await Promise.all([deleteFolder(id), checkouts.settled()]);
-      for (const table of ["contents", "entries", "changes", "turns", "live"])
+      for (const table of ["contents", "entries", "changes", "turns", "live", "notes", "tokens"])
         await deleteRows(database, `session_${table}`, id);
       await database.write(() => database.run("DELETE FROM sessions WHERE id = ?", id), { flush: false });
     }
@@ -148,6 +149,7 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
       records.create(policy).catch((error) => Promise.reject(error instanceof Refusal ? error : explain(error))),
     get: records.get,
     list: records.list,
+    ...createNotes(database, settings, records.get),
     findByToken: records.findByToken,
     update: records.update,
     abort: (id) => records.stop(id, "aborted"),

@@ -29,6 +29,8 @@ export const migrations = [
     ticket INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT NOT NULL, holder TEXT NOT NULL, UNIQUE (session, holder)
   ) STRICT`,
   "CREATE TABLE session_live (session TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT",
+  `CREATE TABLE session_notes (session TEXT PRIMARY KEY, note TEXT NOT NULL) STRICT;
+  CREATE TABLE session_tokens (session TEXT NOT NULL, sha256 TEXT NOT NULL, PRIMARY KEY (session, sha256)) STRICT`,
 ];
 
 export const batchRows = 256;

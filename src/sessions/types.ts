@@ -6,12 +6,13 @@ import type { sessionSettings } from "../host/settings/sessions.js";
 import type { Session, SessionRecords } from "../policy/session-records.js";
 import type { Database } from "../store/database.js";
 import type { LiveRecords } from "./live-records.js";
+import type { Notes } from "./notes.js";
 
 /**
  * Keeps sessions on disk, and has no opinion on who may use one. Several processes may share a state directory.
  * A method that is given an unknown, ended or expired id throws the Refusal `not_found`.
  */
-export interface SessionStore extends SessionRecords {
+export interface SessionStore extends SessionRecords, Notes {
   /** The most recently used first. */
   list(): (Session & { files: number; file_bytes: number })[];
   /** Refuses with `busy` at the count limit, and with `invalid_request` for a `ttl_s` over the ceiling. */

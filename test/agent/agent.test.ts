@@ -171,7 +171,7 @@ it("kills the run in flight on abort, and leaves a history that can go on", asyn
   await expect.poll(() => service.engine.state().running).toBe(1);
   stop.abort();
   expect(await outcome).toEqual({ status: "aborted" });
-  await expect.poll(() => service.engine.admin.recentRuns().some(({ status }) => status === "cancelled")).toBe(true);
+  await expect.poll(() => service.engine.admin.history.search({ status: "cancelled" })).not.toEqual([]);
   expect(ofType("tool_call")).toHaveLength(1);
   await agent.send("Again.");
   expect(isPaired(server.bodies()[1].messages)).toBe(true);

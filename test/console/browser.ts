@@ -1,14 +1,18 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { type Browser, type BrowserContextOptions, chromium, firefox, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import type { SettingsInput } from "../../src/host/settings/settings.js";
 import { type Service, startService } from "../support/index.js";
 
-export const chromiumPath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-  .find(existsSync);
+const find = (...names: string[]) =>
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find(existsSync);
+
+export const chromiumPath = find("chromium", "chromium-browser", "google-chrome");
+export const firefoxPath = find("firefox-esr", "firefox");
 
 const flags = [
   "--disable-gpu",
@@ -22,13 +26,15 @@ const flags = [
 const timeout = 30_000;
 
 /** One service and one browser for the enclosing `describe`. */
-export function useConsole(settings: SettingsInput = {}) {
+export function useConsole(settings: SettingsInput = {}, name = "Chromium") {
   let service: Service;
   let browser: Browser;
   beforeAll(async () => {
     [service, browser] = await Promise.all([
       startService(settings),
-      chromium.launch({ executablePath: chromiumPath, args: flags }),
+      name === "Firefox"
+        ? firefox.launch({ channel: "moz-firefox", executablePath: firefoxPath })
+        : chromium.launch({ executablePath: chromiumPath, args: flags }),
     ]);
   });
   afterAll(async () => {
@@ -43,7 +49,7 @@ export function useConsole(settings: SettingsInput = {}) {
     const page = await context.newPage();
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
+    page.on("console", (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
     onTestFinished(async () => {
       await context.close();
       expect(faults).toEqual([]);

@@ -108,7 +108,7 @@ describe.skipIf(!chromiumPath)("the operator's console, in Chromium", () => {
     const { isolation } = await service().execute({ code: "pass" });
     await textOf(page, "#defences").toContain(isolation.backend === "bwrap" ? "bubblewrap" : "Seatbelt");
     await textOf(page, '#defences li:has(strong:text-is("Memory"))').toContain(isolation.memory);
-    await textOf(page, '#limit-rows tr:has-text("Wall time")').toBe("Wall time30 s10 min");
+    await textOf(page, '#limit-rows tr:has-text("Timeout")').toBe("Timeout30 s10 min");
   });
 
   it("says when the service is out of reach, and recovers by itself", async () => {

@@ -27,7 +27,7 @@ export function apiAt(url: string, defaultKey?: string) {
     const sent = raw || typeof body === "string" ? body : JSON.stringify(body);
     const response = await fetch(url + path, { method, headers, signal, body: sent as RequestInit["body"] });
     const text = await response.text();
-    const isJson = text !== "" && response.headers.get("content-type")?.includes("json");
+    const isJson = text !== "" && /[/+]json/.test(response.headers.get("content-type") ?? "");
     return { status: response.status, headers: response.headers, body: isJson ? JSON.parse(text) : text };
   }
 

@@ -1,34 +1,43 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../../contract/call.js";
 import { Refusal } from "../../contract/errors.js";
-import type { RunResult } from "../../contract/result.js";
-import type { RunRequest } from "../../contract/run-request.js";
 import { Lines } from "../../policy/line.js";
 import type { Engine } from "../../run/engine.js";
 
 /** Throws `busy` only if the run has not started within `waitMs`. */
-export type PatientExecute = (request: RunRequest, call: Call, waitMs: number) => Promise<RunResult>;
+export type Patiently = <Result extends { status: string }>(
+  call: Call,
+  waitMs: number,
+  start: (call: Call) => Promise<Result>,
+) => Promise<Result>;
 
 const retryMs = 250;
 
 /**
- * `execute` for clients that send from hundreds of workers and give up at a 429. They wait here, in order, and only
+ * Starts runs for clients that send from hundreds of workers and give up at a 429. They wait here, in order, and only
  * enough enter the run queue to keep every slot in use.
  */
-export function createPatientExecute(engine: Engine): PatientExecute {
+export function createPatience(engine: Engine): Patiently {
   const { concurrency } = engine.state();
   const slots = concurrency + Math.min(concurrency, engine.settings.queue);
   // Each key has its own line, so that a key that is over its rate or waits for approval holds up no other.
   const lines = new Lines({ slots, waiting: 4096, busy: () => "Too many requests are waiting. Try again." });
 
-  return async (request, call, waitMs) => {
+  return async (call, waitMs, start) => {
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(), waitMs);
     const signal = call.signal ? AbortSignal.any([call.signal, patience.signal]) : patience.signal;
-    const attempt: Call = { ...call, signal, onEvent: () => clearTimeout(timer) };
+    const attempt: Call = {
+      ...call,
+      signal,
+      onStart() {
+        clearTimeout(timer);
+        call.onStart?.();
+      },
+    };
     try {
       using _place = await lines.enter(call.caller.id, { signal });
-      const result = await untilAdmitted(() => engine.execute(request, attempt), signal);
+      const result = await untilAdmitted(() => start(attempt), signal);
       if (!patience.signal.aborted || result.status !== "cancelled") return result;
     } catch (error) {
       if (!patience.signal.aborted) throw error;
@@ -42,7 +51,7 @@ export function createPatientExecute(engine: Engine): PatientExecute {
 }
 
 /** Retries `busy`: the queue can be full, a run can lose its place in it, and a key can be over its rate. */
-async function untilAdmitted(execute: () => Promise<RunResult>, signal: AbortSignal): Promise<RunResult> {
+async function untilAdmitted<Result>(execute: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
   for (;;) {
     try {
       return await execute();

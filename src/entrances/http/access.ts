@@ -31,7 +31,12 @@ export function authenticate(
   { keyHeader, basicAuth }: Pick<Route, "keyHeader" | "basicAuth"> = {},
 ): Call {
   const { incoming, exchange } = c.env;
-  const key = (keyHeader && c.req.header(keyHeader)) || keyIn(incoming.headers.authorization ?? "", basicAuth);
+  // A key has no spaces, so one that stands alone in `Authorization` differs from one after a scheme.
+  const inHeader = [keyHeader ?? []]
+    .flat()
+    .map((name) => c.req.header(name))
+    .find((text) => text && !text.includes(" "));
+  const key = inHeader ?? keyIn(incoming.headers.authorization ?? "", basicAuth);
   const needsOperator = "This route needs the operator key, as Authorization: Bearer KEY.";
   if (access === "operator" && key === undefined) throw new Refusal("unauthorized", needsOperator);
   const caller = engine.authenticate(key);

@@ -35,7 +35,7 @@ function describeApi(routes: Route[]): Json {
   for (const route of routes.filter(({ id }) => id !== undefined)) {
     const path = route.path.replace(/:(\w+)(\{[^}]*\})?/g, "{$1}");
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: describeRoute(route) };
-    if (route.keyHeader) securitySchemes[route.keyHeader] = { type: "apiKey", in: "header", name: route.keyHeader };
+    for (const name of [route.keyHeader ?? []].flat()) securitySchemes[name] = { type: "apiKey", in: "header", name };
   }
   return {
     openapi: "3.1.0",

@@ -30,8 +30,8 @@ interface Operation {
   bodyOptional?: boolean;
   /** The contract's refusals need no entry. */
   responses: Partial<Record<number, { description: string; content?: Content }>>;
-  /** A header that may carry the key in place of `Authorization`. */
-  keyHeader?: string;
+  /** Headers that may carry the key in place of `Authorization: Bearer`. */
+  keyHeader?: string | string[];
   /** Also takes the key as `http://:KEY@host/` sends it, for clients that can set nothing but a URL. */
   basicAuth?: boolean;
   /** For a route that speaks another product's API: its answer to any refusal, a bad key's included. */

@@ -10,7 +10,7 @@ import { type Compiled, compile, prepareCompiler } from "../compile/compile.js";
 import { COMPILED } from "../compile/start.js";
 import type { Core } from "../core.js";
 import { SandboxDirectory, type StagedFile } from "../directory.js";
-import { type OpenedInput, openInputs } from "../inputs.js";
+import { isWritable, type OpenedInput, openInputs } from "../inputs.js";
 import { gateRequestOf, planRun, type RunPlan } from "../plan.js";
 import { waitForSlot } from "../queue.js";
 import { recordJudged } from "../record.js";
@@ -98,7 +98,14 @@ async function runCases(core: Core, plan: RunPlan, request: JudgeRequest, { inpu
   const program: StagedFile[] = built?.bytes ? [{ name: COMPILED, bytes: built.bytes, mode: 0o555 }] : [];
   const common = {
     job: { ...plan, request: { ...plan.request, args: [] } },
-    inputs: await shared.share("inputs", inputs),
+    // Each case gets a copy of its own of those that are writable.
+    inputs: [
+      ...inputs.filter(isWritable),
+      ...(await shared.share(
+        "inputs",
+        inputs.filter((input) => !isWritable(input)),
+      )),
+    ],
     besideProgram: await shared.share("program", program),
     compare: request.compare,
     tolerance: request.tolerance,

@@ -94,14 +94,14 @@ interface Started {
 }
 
 async function stepFor({ plan, contents: { program } }: LiveRun, lease: Lease): Promise<Omit<Step, "stream">> {
-  const { code = "", args, env, cwd, stdin, displays = false } = plan.request;
+  const { code = "", args, env, cwd, stdin, displays = false, namespace = null } = plan.request;
   const stdinPath = stdin?.length ? `${lease.programFolder}/${STDIN}` : "/dev/null";
   const step = { ...stepOf(plan, program), script: [], stdinPath, last: false };
   if (!isCell(plan)) return { ...step, role: "command" };
   const { FUMEHOOD_FUNCTIONS, PWD = "" } = program.env;
   await lease.setTask({
     kind: "run",
-    ...{ code, args, displays, stdin: stdinPath },
+    ...{ code, args, displays, namespace, stdin: stdinPath },
     path: program.path,
     env: { ...(cwd && { PWD }), ...env, ...(FUMEHOOD_FUNCTIONS && { FUMEHOOD_FUNCTIONS }) },
     cwd: cwd ? program.cwd : null,

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { parseRequest } from "../../../src/contract/request.js";
-import { createPatientExecute } from "../../../src/entrances/compat/patient.js";
+import { createPatience } from "../../../src/entrances/compat/patient.js";
 import { startService } from "../../support/index.js";
 import { hasPythonClients, patiently, runFixture, sleepCode } from "../tools/support.js";
 
@@ -88,10 +88,9 @@ test("overload waits, then answers 504 and leaves nothing queued", async () => {
 test("the wait's deadline does not touch a run that has started", async () => {
   await expect.poll(() => service.engine.state().running, patiently).toBe(0);
   const request = parseRequest({ code: "import time\ntime.sleep(1.2)" });
-  const result = await createPatientExecute(service.engine)(
-    request,
-    { caller: service.engine.authenticate("key") },
-    1000,
+  const call = { caller: service.engine.authenticate("key") };
+  const result = await createPatience(service.engine)(call, 1000, (attempt) =>
+    service.engine.execute(request, attempt),
   );
   expect(result.status).toBe("ok");
 });

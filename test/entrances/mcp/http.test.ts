@@ -27,7 +27,7 @@ const running = () =>
     .liveRuns()
     .filter(({ state }) => state === "running")
     .map(({ id }) => id);
-const statusOf = (run: string) => service.engine.admin.recentRuns().find(({ id }) => id === run)?.status;
+const statusOf = async (id: string) => (await service.engine.admin.history.search({ id }))[0]?.status;
 
 async function startSleeping(client: Client) {
   const before = running();
@@ -130,7 +130,7 @@ test("works when every request goes to another instance", async () => {
   for (const n of [1, 2, 3, 4]) {
     expect((await client.callTool(python(`${n} * 11`))).content[0].text).toContain(`\n${n}${n}\n`);
   }
-  expect(second.engine.admin.recentRuns().length).toBeGreaterThan(0);
+  expect((await second.engine.admin.history.search({})).length).toBeGreaterThan(0);
 });
 
 test.skipIf(!hasPythonClients)("serves the official Python client", async () => {

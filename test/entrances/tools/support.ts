@@ -7,7 +7,7 @@ import { expect } from "vitest";
 import { packageRoot } from "../../../src/package.js";
 import { type Api, cleanEnv } from "../../support/index.js";
 
-const python = join(packageRoot, "node_modules/.cache/fumehood-test-venv/bin/python");
+export const python = join(packageRoot, "node_modules/.cache/fumehood-test-venv/bin/python");
 
 /** test/support/make-venv.sh installs them. */
 export const hasPythonClients = existsSync(join(python, "../../requirements.txt"));

@@ -94,7 +94,7 @@ test.each([
 });
 
 test.each([
-  ["stateDir: /x", /settings.yaml: stateDir is not a known field. The nearest is state_dir/],
+  ["stateDir: /x", /settings.yaml, line 1: stateDir is not a known field. The nearest is state_dir/],
   ["profiles:\n  r:\n    exectuable: R", /profiles.r.exectuable .*nearest is executable/],
   ["port: 1\nport: 2", /line 2/],
   ["\n", /is empty/],

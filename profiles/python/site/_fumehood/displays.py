@@ -66,6 +66,7 @@ def show(value: Any, is_main: bool, text: str | None = None) -> None:
     try:
         data["text/plain"] = _plain_text(value, text)
         _add_rich_forms(value, data)
+        data.update(_forms_for_e2b(value))
     except Exception as error:
         print(f"A {type(value).__name__} could not be displayed: {type(error).__name__}: {error}", file=sys.stderr)
     if data:
@@ -94,6 +95,14 @@ def _add_rich_forms(value: Any, data: dict[str, object]) -> None:
         for kind, method in _METHODS.items():
             if kind not in data and (content := _call(value, method)) is not None:
                 data[kind] = _encode(content)
+
+
+def _forms_for_e2b(value: object) -> dict[str, object]:
+    if "FUMEHOOD_E2B" not in os.environ:
+        return {}
+    from . import e2b
+
+    return e2b.forms_of(value)
 
 
 def _call(value: object, method: str, **arguments: object) -> Any:
@@ -139,7 +148,7 @@ def _show_saved_figure(figure: object, path: str) -> None:
     if not _is_wanted:
         return
     with open(path, "rb") as file:
-        _send({"text/plain": repr(figure), "image/png": _encode(file.read())}, is_main=False)
+        _send({"text/plain": repr(figure), "image/png": _encode(file.read()), **_forms_for_e2b(figure)}, is_main=False)
 
 
 def _widen_tables(pandas: Any) -> None:

@@ -97,8 +97,8 @@ class Handover:
             parent[attribute] = self.modules[name]
         for name in names & self._effects.keys():
             self._effects[name]()
-        if "numpy" in names:
-            _set_blas_threads()
+        for name in names & _THREADS.keys():
+            _set_threads(*_THREADS[name])
         import_hook.announce(names)
 
     def _with_imports(self, name: str) -> tuple[set[str], set[str]]:
@@ -163,17 +163,21 @@ def _has_matplotlib_settings() -> bool:
     return any(map(os.path.exists, ("matplotlibrc", f"{folder}/matplotlibrc", f"{folder}/stylelib")))
 
 
-_BLAS_THREADS = os.environ.get("OPENBLAS_NUM_THREADS")
+# By the module that loads the library: its variable, what the template had in that, and threadpoolctl's name for it.
+_THREADS = {
+    module: (variable, os.environ.get(variable), kind)
+    for module, variable, kind in (("numpy", "OPENBLAS_NUM_THREADS", "blas"), ("sklearn", "OMP_NUM_THREADS", "openmp"))
+}
 
 
-def _set_blas_threads() -> None:
-    """OpenBLAS read this variable when the template loaded it, and cannot be loaded again."""
-    wanted = os.environ.get("OPENBLAS_NUM_THREADS", "")
-    if wanted == _BLAS_THREADS or not wanted.isdecimal():
+def _set_threads(variable: str, first: str | None, kind: str) -> None:
+    """The library read this variable when the template loaded it, and cannot be loaded again."""
+    wanted = os.environ.get(variable, "")
+    if wanted == first or not wanted.isdecimal():
         return
     try:
         import threadpoolctl
     except ImportError:
         return
     cores = len(os.sched_getaffinity(0))
-    threadpoolctl.threadpool_limits(min(int(wanted) or cores, cores), "blas")
+    threadpoolctl.threadpool_limits(min(int(wanted) or cores, cores) if kind == "blas" else int(wanted) or cores, kind)

@@ -12,7 +12,7 @@ import { type FusionRequest, type FusionResponse, fusionRequestSchema } from "..
 import type { Profile } from "../../../host/profiles/types.js";
 import type { Engine } from "../../../run/engine.js";
 import { noSuchProfile } from "../../../run/resolve.js";
-import { createPatientExecute } from "../patient.js";
+import { createPatience } from "../patient.js";
 
 const PYTEST_FILE = "test_submission.py";
 const PYTEST = `import sys, pytest; sys.exit(int(pytest.main(["-p", "no:cacheprovider", "${PYTEST_FILE}"])))`;
@@ -22,13 +22,17 @@ export class UnsupportedLanguage extends Refusal {}
 
 /** Runs SandboxFusion's requests, and answers as it does. */
 export function createFusion(engine: Engine): (body: unknown, call: Call) => Promise<FusionResponse> {
-  const execute = createPatientExecute(engine);
+  const patiently = createPatience(engine);
   return async (body, call) => {
     const given = parseWith(fusionRequestSchema, body);
     const request = toRequest(given, profileFor(given.language, engine.profilesFor(call.caller)));
     // verl hangs up after compile_timeout + run_timeout + 10 s, and does not retry then. This leaves it 5 s to spare.
     const waitMs = (Math.min(given.compile_timeout, 600) + 5) * 1000;
-    return toResponse(await execute(request, call, waitMs), request, given.fetch_files);
+    return toResponse(
+      await patiently(call, waitMs, (attempt) => engine.execute(request, attempt)),
+      request,
+      given.fetch_files,
+    );
   };
 }
 
@@ -67,16 +71,20 @@ function toRequest(given: FusionRequest, profile: Profile): RunRequest {
   const inputs = Object.entries(files).flatMap(([path, content]) =>
     content === null
       ? []
-      : { name: checkName(path && posix.normalize(path), "files"), bytes: decodeBase64(content, "files") },
+      : {
+          name: checkName(path && posix.normalize(path), "files"),
+          bytes: decodeBase64(content, "files"),
+          writable: true,
+        },
   );
   const language = languageNamed(profile.language);
   const compile_limits = {
     timeout_ms: Math.min(Math.ceil(given.compile_timeout * 1000), ceilings.timeout_ms) || undefined,
   };
   const isPytest = given.language === "pytest" && profile.name !== "pytest";
-  if (isPytest) inputs.push({ name: PYTEST_FILE, bytes: Buffer.from(code) });
+  if (isPytest) inputs.push({ name: PYTEST_FILE, bytes: Buffer.from(code), writable: true });
   const body = { code: isPytest ? PYTEST : code, stdin, language, profile: profile.name, limits, compile_limits };
-  return { ...parseRequest(body, { inputs }), writableInputs: true, buffered: true, deepStack: true };
+  return { ...parseRequest(body, { inputs }), buffered: true, deepStack: true };
 }
 
 function toResponse(result: RunResult, request: RunRequest, wanted: string[]): FusionResponse {

@@ -28,9 +28,9 @@ const contentSecurityPolicy = [
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",
-  // With no policy allowed, `innerHTML` and its kind throw: the page cannot turn text into markup, even by mistake.
+  // `innerHTML` and its kind throw, so the page cannot turn text into markup by mistake. console/markup.ts has the policy.
   "require-trusted-types-for 'script'",
-  "trusted-types 'none'",
+  "trusted-types inert",
 ].join("; ");
 
 /** The console's page, which says nothing about the host. */

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Approval } from "../../../contract/admin.js";
 import type { ConsoleStart, Overview } from "../../../contract/console.js";
 import { bounds } from "../../../contract/limits.js";
 import { hasKeys } from "../../../host/settings/governance.js";
@@ -9,13 +10,12 @@ import { describeDefences } from "./defences.js";
 
 // Each can hold half a megabyte of a caller's text, and this is sent every second.
 const approvalsShown = 10;
+const states = ["finished", "running", "queued", "waiting"];
 
 /** What stays the same while the service runs. */
-export async function consoleStart(engine: Engine): Promise<ConsoleStart> {
+export async function consoleStart(): Promise<ConsoleStart> {
   const read = (name: string) => readFile(join(packageRoot, "examples", "sales", name), "utf8");
   return {
-    version,
-    profiles: [...engine.profiles.values()].map((profile) => profile.info),
     body_bytes: bounds.bodyBytes,
     example: { code: await read("report.py"), input: { name: "sales.csv", content: await read("sales.csv") } },
   };
@@ -34,9 +34,26 @@ export function overview(engine: Engine): Overview {
     queued: state.queued,
     concurrency: state.concurrency,
     defences: describeDefences(state, hasKeys(engine.settings)),
-    live: admin.liveRuns(),
-    recent: [],
+    version,
+    profiles: [...engine.profiles.values()].map((profile) => profile.info),
+    live: admin.liveRuns().sort((a, b) => states.indexOf(a.state) - states.indexOf(b.state)),
     waiting: approvals.length,
-    approvals: approvals.slice(0, approvalsShown),
+    approvals: inTurns(approvals),
   };
+}
+
+/** Each caller's oldest, then each one's second, and so on. They stay in their order of arrival. */
+function inTurns(approvals: Approval[]): Approval[] {
+  const counts = new Map<string, number>();
+  const turns = approvals.map(({ caller }, index) => {
+    counts.set(caller, (counts.get(caller) ?? 0) + 1);
+    return { index, turn: counts.get(caller) ?? 0 };
+  });
+  const chosen = new Set(
+    turns
+      .sort((a, b) => a.turn - b.turn)
+      .slice(0, approvalsShown)
+      .map(({ index }) => index),
+  );
+  return approvals.filter((_, index) => chosen.has(index));
 }

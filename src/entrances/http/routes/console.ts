@@ -31,7 +31,7 @@ export const consoleRoutes: RouteGroup = (engine) => [
     access: "operator",
     summary: "What the page reads once.",
     responses: {},
-    handle: async (c) => c.json(await consoleStart(engine), 200, uncached),
+    handle: async (c) => c.json(await consoleStart(), 200, uncached),
   },
   {
     method: "GET",

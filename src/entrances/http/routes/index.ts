@@ -1,5 +1,8 @@
 import type { Engine } from "../../../run/engine.js";
 import { difyRoutes } from "../../compat/dify/routes.js";
+import { e2bRoutes } from "../../compat/e2b/routes.js";
+import { judge0Routes } from "../../compat/judge0/routes.js";
+import { pistonRoutes } from "../../compat/piston.js";
 import { sandboxFusionRoutes } from "../../compat/sandbox-fusion/routes.js";
 import { openApiRoute } from "../openapi.js";
 import type { Route, RouteGroup } from "../route.js";
@@ -20,6 +23,9 @@ const groups: RouteGroup[] = [
   mcpRoutes,
   difyRoutes,
   sandboxFusionRoutes,
+  e2bRoutes,
+  judge0Routes,
+  pistonRoutes,
   adminRoutes,
   metricsRoutes,
   consoleRoutes,

@@ -184,7 +184,7 @@ test.each([
   const { id } = admin.liveRuns().find(({ state }) => state === "running");
   connection.socket.destroy();
   await expect.poll(() => admin.liveRuns()).toEqual([]);
-  expect(admin.recentRuns().find((run) => run.id === id).status).toBe("cancelled");
+  expect((await admin.history.get(id)).status).toBe("cancelled");
 });
 
 test("ties the answer, one log line and the audit record together, and logs no code or input", async () => {

@@ -19,7 +19,7 @@ from .own_modules import OwnModules
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from types import CodeType
+    from types import CodeType, ModuleType
     from typing import Any
 
 _IS_COROUTINE = 0x80
@@ -29,6 +29,8 @@ _fflush = ctypes.PyDLL(None).fflush
 class Cells:
     def __init__(self, namespace: dict[str, Any], workspace: str) -> None:
         self.namespace = namespace
+        # A run may name another module to be its __main__.
+        self.others: dict[str, ModuleType] = {}
         # The text of each run, by the file name that its code has.
         self.sources: dict[str, str] = {}
         self.first_environment = dict(os.environ)
@@ -41,21 +43,35 @@ class Cells:
 
     def run(self, task: dict[str, Any]) -> int:
         """Return the exit code."""
+        if not task["namespace"]:
+            return self._run(task)
+        name, usual = task["namespace"]["name"], (self.namespace, sys.modules["__main__"])
+        self.others = {kept: self.others[kept] for kept in task["namespace"]["kept"] if kept in self.others}
+        if name is not None:
+            main = sys.modules["__main__"] = self.others.setdefault(name, type(sys)("__main__"))
+            self.namespace = vars(main)
+        try:
+            return self._run(task)
+        finally:
+            self.namespace, sys.modules["__main__"] = usual
+
+    def _run(self, task: dict[str, Any]) -> int:
         filename = f"<run {len(self.sources) + 1}>"
         self._begin(task)
         self.remember({filename: task["code"]})
         ending: BaseException | None = None
-        try:
-            with _own_environment(task["env"]), _own_folder(task["cwd"], self._workspace):
-                self._execute(task, filename)
-        except BaseException as error:
-            ending = error
-        if ending is not None and not isinstance(ending, SystemExit):
-            _drop_frames_before(ending, filename)
-            runner.print_uncaught(ending)
-            notes.note_exception(ending, filename)
-        code = _exit_code_of(ending)
-        self._end()
+        with _own_environment(task["env"]):
+            try:
+                with _own_folder(task["cwd"], self._workspace):
+                    self._execute(task, filename)
+            except BaseException as error:
+                ending = error
+            if ending is not None and not isinstance(ending, SystemExit):
+                _drop_frames_before(ending, filename)
+                runner.print_uncaught(ending)
+                notes.note_exception(ending, filename)
+            code = _exit_code_of(ending)
+            self._end()
         return code
 
     def remember(self, sources: dict[str, str]) -> None:

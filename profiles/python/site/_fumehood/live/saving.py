@@ -49,7 +49,8 @@ def save(cells: Cells, most_bytes: int) -> None:
         pickler = Pickler(stream, namespace)
         for value in ((surroundings, names), *(values[name] for name in names)):
             pickler.dump(value)
-    _note_lost(sizes.keys() - names)
+    others = {f"{name} (in another context)" for main in cells.others.values() for name in names_in(vars(main))}
+    _note_lost(sizes.keys() - names | others)
 
 
 def load(cells: Cells, path: str) -> None:

@@ -1,0 +1,169 @@
+"""The client for asyncio. client.py has the same methods."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Generator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import httpx
+
+from . import functions, wire
+from .errors import NotFound, Refusal, ServiceError
+from .options import Case, JudgeOptions, RunOptions, SessionOptions
+from .results import Event, File, JudgeResult, Result, Variable, build
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class _Runs:
+    def __init__(self, http: httpx.AsyncClient, retries: int, session: str | None) -> None:
+        self._http, self._retries, self._session = http, retries, session
+
+    async def run(self, code: str | None = None, **options: Unpack[RunOptions]) -> Result:
+        """Returns whenever the program was started, whatever its `status`."""
+        if not options.get("functions"):
+            return build(Result, await self._json(wire.execute(code, options, self._session, as_events=False)))
+        return [event.result async for event in self.stream(code, **options) if event.result][0]
+
+    async def stream(self, code: str | None = None, **options: Unpack[RunOptions]) -> AsyncIterator[Event]:
+        """Yields `started`, output as it is written, and last `result`. Closing it early kills the run."""
+        reader, handlers = wire.EventReader(), functions.handlers_in(options)
+        answering: set[asyncio.Task[None]] = set()
+        try:
+            async with self._open(wire.execute(code, options, self._session, as_events=True)) as response:
+                async for line in response.aiter_lines():
+                    if isinstance(event := reader.take(line), Event):
+                        yield event
+                    elif event:
+                        answering.add(asyncio.create_task(self._answer(reader.run_id, event, handlers)))
+        finally:
+            for task in answering:
+                task.cancel()
+        reader.finish()
+
+    async def cancel(self, run_id: str) -> None:
+        await self._send(wire.request("DELETE", "runs", run_id, session=self._session))
+
+    async def _answer(self, run_id: str, call: dict[str, Any], handlers: functions.Handlers) -> None:
+        async def reply(answer: dict[str, Any]) -> None:
+            await self._send(wire.request("POST", "runs", run_id, "calls", call["id"], session=self._session, json=answer))
+
+        try:
+            # A plain function must not hold up the event loop.
+            value = await asyncio.to_thread(handlers[call["name"]], **call["arguments"])
+            await reply(functions.success(await value if inspect.isawaitable(value) else value))
+        except Exception as error:
+            # The run may have ended meanwhile.
+            with contextlib.suppress(Refusal, ServiceError):
+                await reply(functions.failure(error))
+
+    async def _json(self, request: wire.Request) -> Any:
+        return (await self._send(request)).json()
+
+    async def _send(self, request: wire.Request) -> httpx.Response:
+        async with self._open(request) as response:
+            await response.aread()
+            return response
+
+    @contextlib.asynccontextmanager
+    async def _open(self, request: wire.Request) -> AsyncIterator[httpx.Response]:
+        try:
+            for attempt in itertools.count():
+                async with self._http.stream(**request) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    await response.aread()
+                await asyncio.sleep(wire.seconds_to_wait(response, attempt, self._retries))
+        except httpx.TransportError as error:
+            raise wire.lost(error) from error
+
+
+class AsyncClient(_Runs):
+    def __init__(self, url: str | None = None, key: str | None = None, *, retries: int = 4) -> None:
+        """By default from FUMEHOOD_URL and FUMEHOOD_API_KEY."""
+        super().__init__(httpx.AsyncClient(**wire.connection(url, key)), retries, None)
+
+    async def judge(self, code: str | None, cases: Sequence[Case], **options: Unpack[JudgeOptions]) -> JudgeResult:
+        return build(JudgeResult, await self._json(wire.judge(code, cases, options)))
+
+    def session(self, **options: Unpack[SessionOptions]) -> _NewSession:
+        """A new session, to `await`, or for an `async with` block whose end ends it."""
+
+        async def create() -> AsyncSession:
+            return self.attach((await self._json(wire.request("POST", "sessions", json=options)))["id"])
+
+        return _NewSession(create())
+
+    def attach(self, session_id: str) -> AsyncSession:
+        """A session that exists already."""
+        return AsyncSession(self._http, self._retries, session_id)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class AsyncSession(_Runs):
+    """A workspace that lasts between runs. A live one keeps Python's variables too."""
+
+    @property
+    def id(self) -> str:
+        return self._session or ""
+
+    async def files(self) -> list[File]:
+        return build(list[File], await self._json(wire.request("GET", "sessions", self.id, "files")))
+
+    async def read(self, name: str) -> bytes:
+        return (await self._send(wire.file("GET", self.id, name))).content
+
+    async def write(self, name: str, content: str | bytes) -> None:
+        await self._send(wire.file("PUT", self.id, name, content))
+
+    async def delete(self, name: str) -> None:
+        await self._send(wire.file("DELETE", self.id, name))
+
+    async def variables(self) -> list[Variable]:
+        return build(list[Variable], await self._json(wire.request("GET", "sessions", self.id, "variables")))
+
+    async def restart(self) -> None:
+        await self._send(wire.request("POST", "sessions", self.id, "restart", json={}))
+
+    async def rollback(self, before: str | None = None) -> None:
+        """To before a run's id, or else to the start."""
+        await self._send(wire.request("POST", "sessions", self.id, "rollback", json={"before": before} if before else {}))
+
+    async def end(self) -> None:
+        await self._send(wire.request("DELETE", "sessions", self.id))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with contextlib.suppress(NotFound):
+            await self.end()
+
+
+class _NewSession:
+    def __init__(self, creating: Awaitable[AsyncSession]) -> None:
+        self._creating = creating
+
+    def __await__(self) -> Generator[Any, None, AsyncSession]:
+        return self._creating.__await__()
+
+    async def __aenter__(self) -> AsyncSession:
+        self._session = await self._creating
+        return self._session
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.__aexit__()

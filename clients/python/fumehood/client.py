@@ -1,0 +1,146 @@
+"""The client that blocks. async_client.py has the same methods."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+import httpx
+
+from . import functions, wire
+from .errors import NotFound, Refusal, ServiceError
+from .options import Case, JudgeOptions, RunOptions, SessionOptions
+from .results import Event, File, JudgeResult, Result, Variable, build
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class _Runs:
+    def __init__(self, http: httpx.Client, retries: int, session: str | None) -> None:
+        self._http, self._retries, self._session = http, retries, session
+
+    def run(self, code: str | None = None, **options: Unpack[RunOptions]) -> Result:
+        """Returns whenever the program was started, whatever its `status`."""
+        if not options.get("functions"):
+            return build(Result, self._json(wire.execute(code, options, self._session, as_events=False)))
+        return [event.result for event in self.stream(code, **options) if event.result][0]
+
+    def stream(self, code: str | None = None, **options: Unpack[RunOptions]) -> Iterator[Event]:
+        """Yields `started`, output as it is written, and last `result`. Closing it early kills the run."""
+        reader, handlers, pool = wire.EventReader(), functions.handlers_in(options), ThreadPoolExecutor(32)
+        try:
+            with self._open(wire.execute(code, options, self._session, as_events=True)) as response:
+                for event in filter(None, map(reader.take, response.iter_lines())):
+                    if isinstance(event, Event):
+                        yield event
+                    else:
+                        pool.submit(self._answer, reader.run_id, event, handlers)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        reader.finish()
+
+    def cancel(self, run_id: str) -> None:
+        self._send(wire.request("DELETE", "runs", run_id, session=self._session))
+
+    def _answer(self, run_id: str, call: dict[str, Any], handlers: functions.Handlers) -> None:
+        def reply(answer: dict[str, Any]) -> None:
+            self._send(wire.request("POST", "runs", run_id, "calls", call["id"], session=self._session, json=answer))
+
+        try:
+            reply(functions.success(handlers[call["name"]](**call["arguments"])))
+        except Exception as error:
+            # The run may have ended meanwhile.
+            with contextlib.suppress(Refusal, ServiceError):
+                reply(functions.failure(error))
+
+    def _json(self, request: wire.Request) -> Any:
+        return self._send(request).json()
+
+    def _send(self, request: wire.Request) -> httpx.Response:
+        with self._open(request) as response:
+            response.read()
+            return response
+
+    @contextlib.contextmanager
+    def _open(self, request: wire.Request) -> Iterator[httpx.Response]:
+        try:
+            for attempt in itertools.count():
+                with self._http.stream(**request) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    response.read()
+                time.sleep(wire.seconds_to_wait(response, attempt, self._retries))
+        except httpx.TransportError as error:
+            raise wire.lost(error) from error
+
+
+class Client(_Runs):
+    def __init__(self, url: str | None = None, key: str | None = None, *, retries: int = 4) -> None:
+        """By default from FUMEHOOD_URL and FUMEHOOD_API_KEY."""
+        super().__init__(httpx.Client(**wire.connection(url, key)), retries, None)
+
+    def judge(self, code: str | None, cases: Sequence[Case], **options: Unpack[JudgeOptions]) -> JudgeResult:
+        return build(JudgeResult, self._json(wire.judge(code, cases, options)))
+
+    def session(self, **options: Unpack[SessionOptions]) -> Session:
+        """A new session. Leaving its `with` block ends it."""
+        return self.attach(self._json(wire.request("POST", "sessions", json=options))["id"])
+
+    def attach(self, session_id: str) -> Session:
+        """A session that exists already."""
+        return Session(self._http, self._retries, session_id)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Session(_Runs):
+    """A workspace that lasts between runs. A live one keeps Python's variables too."""
+
+    @property
+    def id(self) -> str:
+        return self._session or ""
+
+    def files(self) -> list[File]:
+        return build(list[File], self._json(wire.request("GET", "sessions", self.id, "files")))
+
+    def read(self, name: str) -> bytes:
+        return self._send(wire.file("GET", self.id, name)).content
+
+    def write(self, name: str, content: str | bytes) -> None:
+        self._send(wire.file("PUT", self.id, name, content))
+
+    def delete(self, name: str) -> None:
+        self._send(wire.file("DELETE", self.id, name))
+
+    def variables(self) -> list[Variable]:
+        return build(list[Variable], self._json(wire.request("GET", "sessions", self.id, "variables")))
+
+    def restart(self) -> None:
+        self._send(wire.request("POST", "sessions", self.id, "restart", json={}))
+
+    def rollback(self, before: str | None = None) -> None:
+        """To before a run's id, or else to the start."""
+        self._send(wire.request("POST", "sessions", self.id, "rollback", json={"before": before} if before else {}))
+
+    def end(self) -> None:
+        self._send(wire.request("DELETE", "sessions", self.id))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(NotFound):
+            self.end()

@@ -1,0 +1,23 @@
+import { byId, setText } from "./dom.js";
+
+/** Resolves with whether the person agreed. The focus starts on the answer that does nothing. */
+export function confirmed(question: { title: string; text: string; no: string; yes: string }): Promise<boolean> {
+  const dialog = byId<HTMLDialogElement>("confirmation");
+  for (const [part, text] of Object.entries(question)) setText(byId(`confirmation-${part}`), text);
+  byId("confirmation-no").onclick = () => dialog.close("no");
+  byId("confirmation-yes").onclick = () => dialog.close("yes");
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }),
+  );
+}
+
+/** Opens over the page, so that no row moves. */
+export function showDetail(title: string, rows: HTMLElement[]): void {
+  const dialog = byId<HTMLDialogElement>("detail");
+  setText(byId("detail-title"), title);
+  byId("detail-list").replaceChildren(...rows);
+  byId("detail-close").onclick = () => dialog.close();
+  dialog.showModal();
+}

@@ -1,0 +1,50 @@
+import { posix } from "node:path";
+import type { Call } from "../../../contract/call.js";
+import { Refusal } from "../../../contract/errors.js";
+import { languageNamed, parseRequest, type RequestBody } from "../../../contract/request.js";
+import type { RunRequest } from "../../../contract/run-request.js";
+import type { Engine } from "../../../run/engine.js";
+import { Gone, unsupported } from "./answers.js";
+import { isPaused, type Note, type Sandboxes } from "./sandboxes.js";
+
+export const HOME = "/home/user";
+
+/** A call to a running sandbox, made with one of its tokens. */
+export interface Inside {
+  engine: Engine;
+  call: Call;
+  session: string;
+  note: Note;
+}
+
+/** The token alone says which sandbox is meant. An id opens nothing. */
+export async function enter(engine: Engine, sandboxes: Sandboxes, call: Call, id: string | undefined): Promise<Inside> {
+  const { session } = call.caller;
+  if (session === undefined || (id !== undefined && id !== session))
+    throw new Refusal("forbidden", "This call needs the sandbox's own access token.");
+  const note = await sandboxes
+    .find(session, call)
+    .catch((error: Refusal) => (error.code === "not_found" ? null : Promise.reject(error)));
+  if (!note || isPaused(note)) throw new Gone("not_found", "The sandbox was not found.");
+  return { engine, call, session, note };
+}
+
+export const absolute = (path: string): string => posix.resolve(HOME, path.replace(/^~(?=\/|$)/, HOME));
+
+/** A path's name in the session, or undefined if it lies outside the workspace. */
+export function nameInWorkspace(path: string): string | undefined {
+  return /^\/(?:home\/user|workspace)(?:\/|$)(.*)$/s.exec(absolute(path))?.[1];
+}
+
+/** A run in the sandbox. E2B's SDKs keep the time themselves, by hanging up, and take all output and no files. */
+export function requestIn({ engine, call, session, note }: Inside, body: RequestBody, stdin?: Uint8Array): RunRequest {
+  const language = languageNamed(body.language ?? "python");
+  if (!language) throw unsupported(`The language ${JSON.stringify(body.language)}`);
+  const profile = language === "python" || body.command ? note.profile : undefined;
+  const ceilings = engine.profilesFor(call.caller).get(profile ?? language)?.ceilings;
+  const limits = {
+    timeout_ms: Math.min(body.limits?.timeout_ms || Number.POSITIVE_INFINITY, ceilings?.timeout_ms ?? 1),
+    ...{ output_bytes: ceilings?.output_bytes, artifact_bytes: 0, memory_mb: note.memoryMb },
+  };
+  return parseRequest({ ...body, profile, session, limits, env: { ...note.env, ...body.env } }, { stdin });
+}

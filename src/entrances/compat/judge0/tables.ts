@@ -1,0 +1,68 @@
+import type { CaseResult } from "../../../contract/judge.js";
+import type { Language } from "../../../contract/profile.js";
+import type { Profile } from "../../../host/profiles/types.js";
+
+export const VERSION = "1.13.1";
+export const MOST = { batch: 20, runs: 20, waiting: 1000, extractedBytes: 32 * 2 ** 20 };
+export const DEFAULT_SECONDS = { cpu: 5, wall: 10 };
+
+/** Judge0's name for each, and the ids of its versions in releases 1.13 and 1.14. */
+const languages: Record<Language, [string, ...number[]]> = {
+  bash: ["Bash", 46],
+  c: ["C", 48, 49, 50, 75, 103],
+  cpp: ["C++", 52, 53, 54, 76, 105],
+  go: ["Go", 60, 95, 106, 107],
+  java: ["Java", 62, 91],
+  node: ["JavaScript", 63, 93, 97, 102],
+  python: ["Python", 71, 92, 100, 109, 113],
+  rust: ["Rust", 73, 108],
+};
+
+export function languagesOf(profiles: ReadonlyMap<string, Profile>): { id: number; name: string; profile: Profile }[] {
+  return Object.entries(languages).flatMap(([language, [name, ...ids]]) => {
+    const profile = profiles.get(language);
+    return profile ? ids.map((id) => ({ id, name: `${name} (${profile.info.version})`, profile })) : [];
+  });
+}
+
+export const statuses = [
+  ...["In Queue", "Processing", "Accepted", "Wrong Answer", "Time Limit Exceeded", "Compilation Error"],
+  ...["SIGSEGV", "SIGXFSZ", "SIGFPE", "SIGABRT", "NZEC", "Other"].map((cause) => `Runtime Error (${cause})`),
+  ...["Internal Error", "Exec Format Error"],
+].map((description, index) => ({ id: index + 1, description }));
+
+export const [QUEUED, PROCESSING, COMPILE_ERROR, INTERNAL_ERROR] = [1, 2, 6, 13];
+
+const idOfStatus: Record<CaseResult["status"], number> = {
+  ...{ ok: 3, wrong_answer: 4, timeout: 5, cpu_limit: 5, disk_limit: 8, output_limit: 8, error: 11, memory_limit: 12 },
+  ...{ cancelled: INTERNAL_ERROR, sandbox_error: INTERNAL_ERROR, skipped: INTERNAL_ERROR },
+};
+
+export function statusIdOf({ status, signal }: CaseResult): number {
+  if (status !== "error" || signal === null) return idOfStatus[status];
+  return statuses.find(({ description }) => description.endsWith(`(${signal})`))?.id ?? 12;
+}
+
+/** `/config_info`. Judge0's sizes are in KB. */
+export function configOf({ limits, ceilings }: Profile) {
+  return {
+    ...{ cpu_time_limit: DEFAULT_SECONDS.cpu, max_cpu_time_limit: ceilings.cpu_ms / 1000 },
+    ...{ cpu_extra_time: 0, max_cpu_extra_time: 5 },
+    ...{ wall_time_limit: DEFAULT_SECONDS.wall, max_wall_time_limit: ceilings.timeout_ms / 1000 },
+    ...{ memory_limit: 1024 * limits.memory_mb, max_memory_limit: 1024 * ceilings.memory_mb },
+    ...{ stack_limit: 1024 * (limits.stack_mb ?? limits.memory_mb), max_stack_limit: 1024 * ceilings.stack_mb },
+    ...{ max_processes_and_or_threads: limits.processes, max_max_processes_and_or_threads: ceilings.processes },
+    ...{ max_file_size: 1024 * limits.disk_mb, max_max_file_size: 1024 * ceilings.disk_mb },
+    ...{ number_of_runs: 1, max_number_of_runs: MOST.runs, max_extract_size: MOST.extractedBytes / 1024 },
+    ...{ max_queue_size: MOST.waiting, max_submission_batch_size: MOST.batch, submission_cache_duration: 0 },
+    ...{ callbacks_max_tries: 0, callbacks_timeout: 0, allowed_languages_for_compile_options: [] },
+    ...switches(true, "enable_additional_files enable_batched_submissions enable_command_line_arguments"),
+    ...switches(true, "enable_submission_delete enable_wait_result"),
+    ...switches(false, "enable_callbacks enable_compiler_options enable_network allow_enable_network maintenance_mode"),
+    ...switches(false, "enable_per_process_and_thread_time_limit allow_enable_per_process_and_thread_time_limit"),
+    ...switches(false, "enable_per_process_and_thread_memory_limit allow_enable_per_process_and_thread_memory_limit"),
+    ...switches(false, "redirect_stderr_to_stdout use_docs_as_homepage"),
+  };
+}
+
+const switches = (value: boolean, names: string) => Object.fromEntries(names.split(" ").map((name) => [name, value]));

@@ -1,0 +1,166 @@
+import semver from "semver";
+import { z } from "zod";
+import type { Call } from "../../contract/call.js";
+import { httpStatusOf, Refusal } from "../../contract/errors.js";
+import { decodeBase64 } from "../../contract/inputs.js";
+import { parseWith } from "../../contract/parse.js";
+import type { Language } from "../../contract/profile.js";
+import { languageNamed, parseRequest } from "../../contract/request.js";
+import type { RunEvent, RunResult } from "../../contract/result.js";
+import { clip, quote } from "../../contract/text.js";
+import type { Profile } from "../../host/profiles/types.js";
+import { parseJson } from "../http/body/json.js";
+import { readBytes } from "../http/body/read.js";
+import type { RouteGroup } from "../http/route.js";
+import { foreignRoutes } from "./foreign.js";
+import { createPatience } from "./patient.js";
+
+const WAIT_MS = 300_000;
+
+/** Piston's name for each, and then its aliases. */
+const names: Partial<Record<string, string[]>> = {
+  python: ["python", "py", "py3", "python3"],
+  node: ["javascript", "js", "node", "node-js", "node-javascript"],
+  bash: ["bash", "sh"],
+  c: ["c", "gcc"],
+  cpp: ["c++", "cpp", "g++"],
+  go: ["go", "golang"],
+  rust: ["rust", "rs"],
+  java: ["java"],
+} satisfies Record<Language, string[]>;
+
+/** -1 means none. */
+const limit = z
+  .number()
+  .nullish()
+  .transform((value) => (value && value > 0 ? value : undefined));
+const executeSchema = z.object({
+  language: z.string(),
+  version: z.string().max(256),
+  files: z
+    .array(
+      z.object({
+        name: z.string().nullish(),
+        content: z.string(),
+        encoding: z.enum(["utf8", "base64", "hex"]).nullish(),
+      }),
+    )
+    .min(1),
+  stdin: z.string().nullish(),
+  args: z.array(z.string()).nullish(),
+  ...{ run_timeout: limit, run_cpu_time: limit, run_memory_limit: limit },
+  ...{ compile_timeout: limit, compile_cpu_time: limit, compile_memory_limit: limit },
+});
+type Given = z.infer<typeof executeSchema>;
+
+const stageStatuses: Partial<Record<RunResult["status"], string>> = {
+  timeout: "TO",
+  cpu_limit: "TO",
+  output_limit: "OL",
+  sandbox_error: "XX",
+  cancelled: "XX",
+};
+
+/** Piston's API, version 2. */
+export const pistonRoutes: RouteGroup = (engine) => {
+  const patiently = createPatience(engine);
+  const runtimesFor = ({ caller }: Call) => [...engine.profilesFor(caller).values()].map(toRuntime);
+
+  async function execute(given: Given, call: Call) {
+    const { profile, language, version } = choose(runtimesFor(call), given);
+    const request = toRequest(given, profile);
+    let output = "";
+    const onEvent = (event: RunEvent): void => {
+      if ("text" in event) output += event.text;
+    };
+    const result = await patiently({ ...call, onEvent }, WAIT_MS, (attempt) => engine.execute(request, attempt));
+    const { compile: built, message } = result;
+    const compile =
+      built &&
+      toStage({ ...built, signal: null, message: built.status === "ok" ? null : message }, built.stdout + built.stderr);
+    const dropped = result.truncated.stdout + result.truncated.stderr;
+    const cut = dropped > 0 && { status: "OL", message: `${dropped} bytes of output were left out.` };
+    return {
+      language,
+      version,
+      ...(compile && { compile }),
+      run: compile?.status ? compile : { ...toStage(result, output), ...cut },
+    };
+  }
+
+  return foreignRoutes(
+    engine,
+    {
+      prefix: "/api/v2",
+      keyHeader: "Authorization",
+      onRefusal: ({ code, message }) => Response.json({ message }, { status: httpStatusOf[code] }),
+    },
+    {
+      "GET {/piston,}/runtimes": (c, call) => c.json(runtimesFor(call).map(({ profile: _, ...runtime }) => runtime)),
+      // piston-client sends its JSON as text/plain.
+      "POST {/piston,}/execute": async (c, call) =>
+        c.json(await execute(parseWith(executeSchema, parseJson(await readBytes(c), "The body").value), call)),
+      "{GET,POST,DELETE} /*"(c) {
+        const advice = "It has /runtimes and /execute. The operator adds libraries with `fumehood packages`.";
+        throw new Refusal("invalid_request", `Piston's ${clip(c.req.path)} is not supported by fumehood. ${advice}`);
+      },
+    },
+  );
+};
+
+function toRuntime(profile: Profile) {
+  const [language = profile.name, ...aliases] = names[profile.name] ?? [];
+  return { language, version: semver.coerce(profile.info.version)?.version ?? "0.0.0", aliases, profile };
+}
+
+/** Programs name the exact version that Piston had, so a later one serves. Python 2 is another language. */
+function choose(runtimes: ReturnType<typeof toRuntime>[], { language, version }: Given) {
+  const runtime = runtimes.find((one) => [one.language, ...one.aliases].includes(language));
+  const oldest = semver.validRange(version) === null ? null : semver.minVersion(version);
+  const isPython2 =
+    runtime?.profile.language === "python" && oldest?.major === 2 && !semver.satisfies(runtime.version, version);
+  if (runtime && oldest && semver.gte(runtime.version, oldest) && !isPython2) return runtime;
+  const present = runtimes.map((one) => `${one.language}-${one.version}`).join(", ");
+  throw new Refusal(
+    "invalid_request",
+    `${clip(language)}-${clip(version)} runtime is unknown. This host has ${present}.`,
+  );
+}
+
+function toRequest(given: Given, profile: Profile) {
+  const [program, ...inputs] = given.files.map(({ name, content, encoding }, index) => {
+    const field = `files[${index}].content`;
+    if (encoding === "hex" && (content.length % 2 === 1 || /[^\da-f]/i.test(content)))
+      throw new Refusal("invalid_request", `${field} is not hex: ${quote(content)}.`);
+    const bytes = encoding === "base64" ? decodeBase64(content, field) : Buffer.from(content, encoding ?? "utf8");
+    return { name: name || `file${index}.code`, bytes, writable: true };
+  });
+  const limitsOf = (stage: "run" | "compile") => ({
+    timeout_ms: given[`${stage}_timeout`],
+    cpu_ms: given[`${stage}_cpu_time`],
+    memory_mb: given[`${stage}_memory_limit`] && Math.ceil((given[`${stage}_memory_limit`] ?? 0) / 2 ** 20),
+  });
+  const { timeout_ms, output_bytes } = profile.ceilings;
+  const run = limitsOf("run");
+  const body = {
+    ...{ code: `${program?.bytes}`, language: languageNamed(profile.language), profile: profile.name },
+    args: given.args ?? [],
+    // As Piston does.
+    stdin: given.stdin?.endsWith("\n") ? given.stdin : `${given.stdin ?? ""}\n`,
+    limits: { ...run, timeout_ms: run.timeout_ms ?? Math.min(3000, timeout_ms), output_bytes, artifact_bytes: 0 },
+    compile_limits: limitsOf("compile"),
+  };
+  return { ...parseRequest(body, { inputs }), buffered: true };
+}
+
+function toStage(
+  ended: Pick<RunResult, "status" | "exit_code" | "signal" | "message" | "stdout" | "stderr" | "usage">,
+  output: string,
+) {
+  const { status, exit_code: code, signal, message, stdout, stderr, usage } = ended;
+  return {
+    ...{ stdout, stderr, output, code, signal, message },
+    status: status === "ok" ? null : (stageStatuses[status] ?? (code === null ? "SG" : "RE")),
+    ...{ cpu_time: usage.cpu_ms, wall_time: usage.wall_ms, memory: usage.peak_memory_bytes },
+  };
+}

@@ -1,0 +1,154 @@
+"""Drives the service with the Python client."""
+
+import asyncio
+import dataclasses
+import os
+import threading
+import types
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, get_args, get_origin
+
+import fumehood
+import httpx
+import pytest
+from fumehood import errors, functions, options, results
+
+URL, KEY = os.environ["URL"], os.environ["KEY"]
+client = fumehood.Client(URL, KEY)
+CALLS = """from concurrent.futures import ThreadPoolExecutor
+import fumehood
+print(list(ThreadPoolExecutor().map(lambda n: fumehood.functions.double(n=n), [1, 2])))
+try: fumehood.functions.double(other=1)
+except fumehood.FunctionError as error: print("other" in str(error))"""
+
+
+def test_run(tmp_path):
+    (tmp_path / "c").write_bytes(b"3")
+    code = "import matplotlib.pyplot as plt; plt.plot([1]); print('<script>'); [open(n, 'rb').read() for n in 'abc']"
+    result = client.run(code, inputs={"a": "1", "b": b"\xff", "c": tmp_path / "c"}, limits={"timeout_ms": 20_000})
+    assert (result.status, result.result, result.exception) == ("ok", r"[b'1', b'\xff', b'3']", None)
+    assert result.artifacts[0].read().startswith(b"\x89PNG")
+    assert "&lt;script&gt;" in result._repr_html_() and result._repr_html_().count("<img") == 1
+    assert client.run("1 / 0").exception.type == "ZeroDivisionError"
+
+
+def test_stream_and_cancel():
+    for event in client.stream("print('\u2028', end=''); import time; time.sleep(30)"):
+        if event.type == "started":
+            run_id = event.id
+        elif event.text == "\u2028":
+            client.cancel(run_id)
+    assert event.result.status == "cancelled"
+
+
+def test_session():
+    with client.session(live=True) as session:
+        session.write("a/b c?.txt", "é")
+        first = session.run("x = open('a/b c?.txt').read()")
+        assert (session.run("x").result, session.read("a/b c?.txt"), session.variables()[0].name) == ("'é'", "é".encode(), "x")
+        assert first.variables.before == "new" and [file.name for file in session.files()] == ["a/b c?.txt"]
+        with pytest.raises(fumehood.InvalidRequest):
+            session.delete("../..")
+    with pytest.raises(fumehood.NotFound):
+        session.run("x")
+
+
+def test_judge():
+    result = client.judge("print(input())", [{"stdin": "1", "expected_stdout": "1"}, {"stdin": "1", "expected_stdout": "2"}])
+    assert (result.passed, [case.status for case in result.cases]) == (1, ["ok", "wrong_answer"])
+
+
+def test_functions():
+    both = threading.Barrier(2, timeout=20)
+
+    def double(n: int, unit: Literal["m"] | None = None):
+        """Twice n."""
+        both.wait()
+        return 2 * n
+
+    assert client.run(CALLS, functions=[double]).stdout == "[2, 4]\nTrue\n"
+    properties = {"n": {"type": "integer"}, "unit": {"anyOf": [{"enum": ["m"]}, {"type": "null"}]}}
+    assert functions.declare("double", double) == {"name": "double", "description": "Twice n.", "parameters": {"type": "object", "properties": properties, "required": ["n"]}}
+
+
+def test_async():
+    async def double(n):
+        return 2 * n
+
+    async def use():
+        async with fumehood.AsyncClient(URL, KEY) as own, own.session() as session:
+            await session.write("n", b"1")
+            kinds = [event.type async for event in session.stream("print(1)")]
+            judged = await own.judge("", [{}])
+            return (await session.run(CALLS, functions=[double])).stdout, kinds, await session.read("n"), judged.passed
+
+    assert asyncio.run(use()) == ("[2, 4]\nTrue\n", ["started", "stdout", "result"], b"1", 1)
+
+
+def test_errors_and_retries():
+    with pytest.raises(fumehood.Unauthorized):
+        fumehood.Client(URL, "wrong").run("1")
+    with pytest.raises(fumehood.InvalidRequest) as refusal:
+        client.run("1", limits={"memory_mb": 10**6})
+    assert refusal.value.field == "limits.memory_mb"
+
+    def two_at_once(own):
+        return [one.status for one in ThreadPoolExecutor().map(own.run, ["import time; time.sleep(1)"] * 2)]
+
+    assert two_at_once(client) == ["ok", "ok"]
+    with pytest.raises(fumehood.Busy):
+        two_at_once(fumehood.Client(URL, KEY, retries=0))
+
+
+DOCUMENT = httpx.get(f"{URL}/openapi.json").json()
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
+
+
+def resolved(schema):
+    """With whether it may be null."""
+    if "$ref" in schema:
+        schema = DOCUMENT["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+    if isinstance(schema.get("type"), list):
+        return {**schema, "type": schema["type"][0]}, True
+    return (resolved(schema["anyOf"][0])[0], True) if "anyOf" in schema else (schema, False)
+
+
+def check(kind, given):
+    schema, is_nullable = resolved(given)
+    assert isinstance(kind, types.UnionType) == is_nullable, (kind, given)
+    kind = get_args(kind)[0] if is_nullable else kind
+    if dataclasses.is_dataclass(kind):
+        assert {field.name for field in dataclasses.fields(kind)} == schema["properties"].keys()
+        for field in dataclasses.fields(kind):
+            check(field.type, schema["properties"][field.name])
+    elif get_origin(kind) is Literal:
+        assert set(get_args(kind)) == set(schema["enum"])
+    else:
+        assert JSON_TYPES[get_origin(kind) or kind] == schema["type"], (kind, given)
+        if get_origin(kind) is list:
+            check(get_args(kind)[0], schema["items"])
+
+
+def test_types_are_those_of_the_openapi_document():
+    def json_in(part):
+        return resolved(part["content"]["application/json"]["schema"])[0]
+
+    paths = DOCUMENT["paths"]
+    for kind, path, method in [
+        (results.Result, "/execute", "post"),
+        (results.JudgeResult, "/judge", "post"),
+        (list[results.File], "/sessions/{id}/files", "get"),
+        (list[results.Variable], "/sessions/{id}/variables", "get"),
+    ]:
+        check(kind, json_in(paths[path][method]["responses"]["200"]))
+    run, judge, session = (json_in(paths[path]["post"]["requestBody"])["properties"] for path in ("/execute", "/judge", "/sessions"))
+    for kind, fields in [
+        (options.RunOptions, run.keys() - {"code", "session"}),
+        (options.JudgeOptions, judge.keys() - {"code", "cases"}),
+        (options.SessionOptions, session.keys()),
+        (options.Limits, resolved(run["limits"])[0]["properties"].keys()),
+        (options.Input, resolved(run["inputs"]["items"])[0]["properties"].keys()),
+        (options.Case, judge["cases"]["items"]["properties"].keys()),
+    ]:
+        assert kind.__optional_keys__ == fields
+    assert errors.KINDS.keys() == set(DOCUMENT["components"]["schemas"]["Refusal"]["properties"]["error"]["properties"]["code"]["enum"])
