@@ -13,7 +13,9 @@ from typing import Any
 
 
 def run_command(order: dict[str, Any], stdin: str | None) -> str:
-    done = subprocess.run(order["argv"], cwd=order["cwd"], env=order["env"], input=stdin, capture_output=True, text=True)
+    done = subprocess.run(
+        order["argv"], cwd=order["cwd"], env=order["env"], input=stdin, capture_output=True, text=True
+    )
     return str(done.stdout if done.returncode == 0 else done.stderr)
 
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Contender, type Machine, noSandbox, plainBubblewrap, service } from "./contenders.js";
 import { checkTarget, fixed, median, printTable, quantile } from "./figures.js";
 import { findPeers } from "./peers.js";
-import { logOne, printOne, printWithInput, report, type Work } from "./work.js";
+import { logOne, printOne, printWithInput, report, seabornChart, type Work } from "./work.js";
 
 const CLIENTS = 4;
 /** A pause for one contender's background work to end before the next contender is timed. */
@@ -29,6 +29,7 @@ export async function measureLatency(machine: Machine, urls: Urls, scale: number
         [cold, 2],
       ]),
     ],
+    [seabornChart, 15, common.slice(0, 2), new Map([[warm, 0.2]])],
     [printWithInput, 50, common.slice(0, 3), new Map()],
     [logOne, 50, common, new Map([[warm, 0.5]])],
   ];

@@ -46,6 +46,16 @@ print(totals.to_json())
   chart: "chart.png",
 };
 
+export const seabornChart: Work = {
+  ...report,
+  name: "seaborn chart",
+  code: `import pandas as pd, seaborn as sns
+sales = pd.read_csv("sales.csv")
+sns.barplot(sales, x="region", y="revenue", estimator="sum", errorbar=None).figure.savefig("chart.png")
+print(sales.groupby("region").revenue.sum().to_json())
+`,
+};
+
 export const printOne: Work = { name: "print(1)", language: "python", code: "print(1)\n", inputs: [], stdout: "1\n" };
 export const printWithInput: Work = { ...printOne, name: "print(1) with an input", inputs: [sales] };
 export const logOne: Work = {

@@ -40,7 +40,7 @@ function createCard(approval: TimedApproval, sendAction: SendAction): Row<TimedA
       ...spelledOut(action),
       language && el("span", { class: "badge" }, language),
       destructive && el("span", { class: "badge", "data-tone": "bad" }, "destructive"),
-      el("span", { class: "note" }, [caller, session, run].filter(Boolean).join(" · ")),
+      el("span", { class: "note whose" }, [caller, session, run].filter(Boolean).join(" · ")),
     ),
     el("p", {}, ...spelledOut(reason)),
     text,

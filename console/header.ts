@@ -7,8 +7,12 @@ import { byId, setText } from "./dom.js";
 export function createHeader(sendAction: SendAction) {
   const toggle = byId<HTMLButtonElement>("kill-switch");
 
-  toggle.addEventListener("click", async () => {
+  let releasedAt = Number.NEGATIVE_INFINITY;
+  toggle.addEventListener("click", async ({ timeStamp }) => {
     const engaged = toggle.getAttribute("aria-checked") !== "true";
+    // Two clicks that the browser did not count as a double one.
+    if (timeStamp - releasedAt < 500) return;
+    if (!engaged) releasedAt = timeStamp;
     const text = "Every run on this host is killed, and new ones are refused until you release the switch.";
     if (
       !engaged ||

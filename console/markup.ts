@@ -21,8 +21,10 @@ const policy =
 
 /** Null if it shows no text, or is too large. */
 export function fromMarkup(html: string): HTMLElement | null {
-  // Browsers report each style as a breach of the page's policy, even in such a document.
-  const plain = html.replace(/<(\/?)style/gi, "<$1template").replace(/(?<=<[^<>]{1,200}\s)style(?=\s*=)/gi, "x");
+  // Browsers report each style and handler as a breach of the page's policy, even in such a document.
+  const plain = html
+    .replace(/<(\/?)style/gi, "<$1template")
+    .replace(/(?<=<[^<>]{1,200}\s)(style|on\w+)(?=\s*=)/gi, "x");
   const { body } = new DOMParser().parseFromString(policy.createHTML(plain), "text/html");
   if (body.querySelectorAll("*").length > mostElements) return null;
   const shown = el("div", { class: "markup", tabindex: "0" }, ...childrenOf(body, 0));

@@ -9,8 +9,8 @@ export GOTOOLCHAIN=local GOENV=off GOFLAGS='' CGO_ENABLED=0
 case $1 in
 describe)
   "$COMPILER" env GOVERSION GOROOT GOTOOLDIR | {
-    read -r version && read -r root && read -r tools
-    printf '%s\n' "version=$version" "compiler=$root/bin/go" "tools=$tools" "to_compile=$(realpath "$root")" "to_compile=$root"
+    read -r version && read -r root && read -r folder
+    printf '%s\n' "version=$version" "compiler=$root/bin/go" "tools=$folder" "to_compile=$(realpath "$root")" "to_compile=$root"
   }
   ;;
 prepare)

@@ -30,7 +30,10 @@ def describe(path: str) -> dict[str, object]:
 def walk(folder: str, depth: int) -> list[str]:
     paths = []
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        paths += [entry.path, *(walk(entry.path, depth - 1) if depth > 1 and entry.is_dir(follow_symlinks=False) else [])]
+        paths += [
+            entry.path,
+            *(walk(entry.path, depth - 1) if depth > 1 and entry.is_dir(follow_symlinks=False) else []),
+        ]
     return paths
 
 

@@ -5,7 +5,7 @@ import { quote } from "../contract/text.js";
 import type { Settings } from "../host/settings/settings.js";
 import { type Database, openDatabase, type SqlValue } from "../store/database.js";
 
-/** `at` is the time in microseconds, made unique. Every index ends in it, so each gives rows in order of time. */
+/** `at` is the time in microseconds, made unique. It is the row's id, so every index gives rows in order of time. */
 const migrations = [
   `CREATE TABLE history (
     at INTEGER PRIMARY KEY, id TEXT NOT NULL, request_id TEXT, caller TEXT NOT NULL, session TEXT, status TEXT NOT NULL,
@@ -16,7 +16,7 @@ const migrations = [
   CREATE INDEX by_caller ON history (caller);
   CREATE INDEX by_status ON history (status);
   CREATE INDEX by_caller_status ON history (caller, status);
-  CREATE INDEX by_session ON history (session, status) WHERE session IS NOT NULL`,
+  CREATE INDEX by_session ON history (session, at, caller, status) WHERE session IS NOT NULL`,
 ];
 
 /** Rows are stored in batches. A kill loses the last one, whose events the audit log still has. */

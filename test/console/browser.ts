@@ -12,6 +12,7 @@ const find = (...names: string[]) =>
     .find(existsSync);
 
 export const chromiumPath = find("chromium", "chromium-browser", "google-chrome");
+/** playwright-core is held at its version because later ones send a command that Firefox ESR 153 lacks. */
 export const firefoxPath = find("firefox-esr", "firefox");
 
 const flags = [

@@ -40,7 +40,7 @@ describe.each([
   describe.skipIf(!path)("the console", () => {
     const { service, open } = useConsole({ keys: keysFor({ [first]: {}, [second]: {} }), concurrency: 4 }, name);
     const admin = () => service().engine.admin;
-    const tall = { viewport: { width: 1280, height: 1500 } };
+    const tall = { viewport: { width: 1280, height: 2400 } };
 
     /** Starts a run that ends with the test at the latest. */
     async function begin(caller: string, code: string, mode?: string) {
@@ -111,7 +111,6 @@ describe.each([
       await page.getByRole("switch").click();
       await page.keyboard.press("Control+Enter");
       expect(await page.locator(".cell").count()).toBe(1);
-      if (!(await page.isVisible("dialog[open]"))) await page.getByRole("switch").click();
       await page.getByRole("button", { name: "Kill all runs" }).click();
       await textOf(page, "#health").toBe("Stopped");
       await page.getByRole("switch").dblclick({ delay: 100 });

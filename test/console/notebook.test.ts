@@ -16,7 +16,6 @@ describe.skipIf(!chromiumPath)("the notebook, the history and the sessions, in C
     await textOf(page, ".cell:last-child .streams").toBe("first\n");
     await textOf(page, "#variable-list").toContain("tableDataFrame 32 rows");
     await textOf(page, "#file-list").toBe("note.txt1 B");
-    if (process.env.SHOT) await page.screenshot({ path: "/tmp/shot.png", fullPage: true });
     await page.getByRole("button", { name: "New session" }).click();
     await run(page, "open('sales.csv'); table", "error");
     await textOf(page, "#run-message").toContain("NameError");

@@ -2,11 +2,43 @@
 
 from .async_client import AsyncClient, AsyncSession
 from .client import Client, Session
-from .errors import Busy, BudgetExhausted, Denied, FumehoodError, InvalidRequest, NotFound, Refusal, ServiceError, Unauthorized, Unavailable
+from .errors import (
+    BudgetExhausted,
+    Busy,
+    Denied,
+    FumehoodError,
+    InvalidRequest,
+    NotFound,
+    Refusal,
+    ServiceError,
+    Unauthorized,
+    Unavailable,
+)
 from .options import Case, Input, Limits
 from .results import Artifact, CaseResult, Display, Event, JudgeResult, Result
 
 __all__ = [
-    "Artifact", "AsyncClient", "AsyncSession", "BudgetExhausted", "Busy", "Case", "CaseResult", "Client", "Denied", "Display", "Event",
-    "FumehoodError", "Input", "InvalidRequest", "JudgeResult", "Limits", "NotFound", "Refusal", "Result", "ServiceError", "Session", "Unauthorized", "Unavailable",
+    "Artifact",
+    "AsyncClient",
+    "AsyncSession",
+    "BudgetExhausted",
+    "Busy",
+    "Case",
+    "CaseResult",
+    "Client",
+    "Denied",
+    "Display",
+    "Event",
+    "FumehoodError",
+    "Input",
+    "InvalidRequest",
+    "JudgeResult",
+    "Limits",
+    "NotFound",
+    "Refusal",
+    "Result",
+    "ServiceError",
+    "Session",
+    "Unauthorized",
+    "Unavailable",
 ]

@@ -51,7 +51,9 @@ class _Runs:
 
     async def _answer(self, run_id: str, call: dict[str, Any], handlers: functions.Handlers) -> None:
         async def reply(answer: dict[str, Any]) -> None:
-            await self._send(wire.request("POST", "runs", run_id, "calls", call["id"], session=self._session, json=answer))
+            await self._send(
+                wire.request("POST", "runs", run_id, "calls", call["id"], session=self._session, json=answer)
+            )
 
         try:
             # A plain function must not hold up the event loop.
@@ -141,7 +143,9 @@ class AsyncSession(_Runs):
 
     async def rollback(self, before: str | None = None) -> None:
         """To before a run's id, or else to the start."""
-        await self._send(wire.request("POST", "sessions", self.id, "rollback", json={"before": before} if before else {}))
+        await self._send(
+            wire.request("POST", "sessions", self.id, "rollback", json={"before": before} if before else {})
+        )
 
     async def end(self) -> None:
         await self._send(wire.request("DELETE", "sessions", self.id))

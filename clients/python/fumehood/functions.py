@@ -10,7 +10,15 @@ from .options import RunOptions
 
 Handlers = Mapping[str, Callable[..., Any]]
 
-_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object", type(None): "null"}
+_TYPES = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
 
 
 def handlers_in(options: RunOptions) -> Handlers:
@@ -23,7 +31,11 @@ def declare(name: str, function: Callable[..., Any]) -> dict[str, Any]:
         hints = get_type_hints(function)
     except (NameError, TypeError):
         hints = {}
-    named = [one for one in inspect.signature(function).parameters.values() if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)]
+    named = [
+        one
+        for one in inspect.signature(function).parameters.values()
+        if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
+    ]
     parameters = {
         "type": "object",
         "properties": {one.name: _schema_of(hints.get(one.name)) for one in named},

@@ -9,7 +9,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 Status = Literal[
-    "ok", "error", "timeout", "cpu_limit", "memory_limit", "disk_limit", "output_limit", "cancelled", "sandbox_error", "compile_error"
+    "ok",
+    "error",
+    "timeout",
+    "cpu_limit",
+    "memory_limit",
+    "disk_limit",
+    "output_limit",
+    "cancelled",
+    "sandbox_error",
+    "compile_error",
 ]
 
 
@@ -142,9 +151,12 @@ class JudgeResult:
 
     def _repr_html_(self) -> str:
         failed = [(index, case.status, case.message) for index, case in enumerate(self.cases) if case.message]
-        rows = "".join("<tr>" + "".join(f"<td>{html.escape(str(cell))}</td>" for cell in row) + "</tr>" for row in failed[:100])
+        rows = "".join(
+            "<tr>" + "".join(f"<td>{html.escape(str(cell))}</td>" for cell in row) + "</tr>" for row in failed[:100]
+        )
         errors = html.escape(self.compile.stderr if self.compile else "")
-        return f"<p><b>{html.escape(self.status)}</b> {self.passed} of {self.total} passed</p><pre>{errors}</pre><table>{rows}</table>"
+        heading = f"<b>{html.escape(self.status)}</b> {self.passed} of {self.total} passed"
+        return f"<p>{heading}</p><pre>{errors}</pre><table>{rows}</table>"
 
 
 @dataclass(frozen=True)

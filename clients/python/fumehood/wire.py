@@ -44,7 +44,9 @@ def request(method: str, *path: str, session: str | None = None, **more: Any) ->
 def execute(code: str | None, options: RunOptions, session: str | None, as_events: bool) -> Request:
     body = _with_inputs({**options, **({} if code is None else {"code": code})})
     body["functions"] = [declare(name, function) for name, function in handlers_in(options).items()]
-    return request("POST", "execute", session=session, json=body, headers={"Accept": "text/event-stream"} if as_events else None)
+    return request(
+        "POST", "execute", session=session, json=body, headers={"Accept": "text/event-stream"} if as_events else None
+    )
 
 
 def judge(code: str | None, cases: Sequence[Case], options: JudgeOptions) -> Request:
@@ -59,7 +61,9 @@ def file(method: str, session: str, name: str, content: str | bytes | None = Non
 
 def _with_inputs(body: Mapping[str, Any]) -> dict[str, Any]:
     given: Inputs = body.get("inputs", [])
-    inputs: Sequence[Any] = [{"name": name, "content": content} for name, content in given.items()] if isinstance(given, Mapping) else given
+    inputs: Sequence[Any] = (
+        [{"name": name, "content": content} for name, content in given.items()] if isinstance(given, Mapping) else given
+    )
     return {**body, "inputs": [{**one, **_encoded(one.get("content"))} for one in inputs]}
 
 

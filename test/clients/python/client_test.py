@@ -45,7 +45,11 @@ def test_session():
     with client.session(live=True) as session:
         session.write("a/b c?.txt", "é")
         first = session.run("x = open('a/b c?.txt').read()")
-        assert (session.run("x").result, session.read("a/b c?.txt"), session.variables()[0].name) == ("'é'", "é".encode(), "x")
+        assert (session.run("x").result, session.read("a/b c?.txt"), session.variables()[0].name) == (
+            "'é'",
+            "é".encode(),
+            "x",
+        )
         assert first.variables.before == "new" and [file.name for file in session.files()] == ["a/b c?.txt"]
         with pytest.raises(fumehood.InvalidRequest):
             session.delete("../..")
@@ -54,7 +58,9 @@ def test_session():
 
 
 def test_judge():
-    result = client.judge("print(input())", [{"stdin": "1", "expected_stdout": "1"}, {"stdin": "1", "expected_stdout": "2"}])
+    result = client.judge(
+        "print(input())", [{"stdin": "1", "expected_stdout": "1"}, {"stdin": "1", "expected_stdout": "2"}]
+    )
     assert (result.passed, [case.status for case in result.cases]) == (1, ["ok", "wrong_answer"])
 
 
@@ -68,7 +74,11 @@ def test_functions():
 
     assert client.run(CALLS, functions=[double]).stdout == "[2, 4]\nTrue\n"
     properties = {"n": {"type": "integer"}, "unit": {"anyOf": [{"enum": ["m"]}, {"type": "null"}]}}
-    assert functions.declare("double", double) == {"name": "double", "description": "Twice n.", "parameters": {"type": "object", "properties": properties, "required": ["n"]}}
+    assert functions.declare("double", double) == {
+        "name": "double",
+        "description": "Twice n.",
+        "parameters": {"type": "object", "properties": properties, "required": ["n"]},
+    }
 
 
 def test_async():
@@ -141,14 +151,18 @@ def test_types_are_those_of_the_openapi_document():
         (list[results.Variable], "/sessions/{id}/variables", "get"),
     ]:
         check(kind, json_in(paths[path][method]["responses"]["200"]))
-    run, judge, session = (json_in(paths[path]["post"]["requestBody"])["properties"] for path in ("/execute", "/judge", "/sessions"))
+    run, judge, session = (
+        json_in(paths[path]["post"]["requestBody"])["properties"] for path in ("/execute", "/judge", "/sessions")
+    )
     for kind, fields in [
         (options.RunOptions, run.keys() - {"code", "session"}),
         (options.JudgeOptions, judge.keys() - {"code", "cases"}),
         (options.SessionOptions, session.keys()),
         (options.Limits, resolved(run["limits"])[0]["properties"].keys()),
-        (options.Input, resolved(run["inputs"]["items"])[0]["properties"].keys()),
+        (options.Input, resolved(run["inputs"])[0]["items"]["properties"].keys()),
         (options.Case, judge["cases"]["items"]["properties"].keys()),
     ]:
         assert kind.__optional_keys__ == fields
-    assert errors.KINDS.keys() == set(DOCUMENT["components"]["schemas"]["Refusal"]["properties"]["error"]["properties"]["code"]["enum"])
+    assert errors.KINDS.keys() == set(
+        DOCUMENT["components"]["schemas"]["Refusal"]["properties"]["error"]["properties"]["code"]["enum"]
+    )

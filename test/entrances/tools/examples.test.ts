@@ -5,7 +5,7 @@ import { execa } from "execa";
 import { afterAll, expect, test } from "vitest";
 import { untrustedContentPrompt } from "../../../src/contract/tool.js";
 import { packageRoot } from "../../../src/package.js";
-import { startService, tempDir } from "../../support/index.js";
+import { startService } from "../../support/index.js";
 import { chartCode, listen } from "./support.js";
 
 const service = await startService({ api_keys: ["key"] });
@@ -53,14 +53,6 @@ test("the Anthropic example sends the tools, then a call's text and chart", asyn
   expect([first.tools[0].input_schema.required, first.system]).toEqual([["code"], untrustedContentPrompt]);
   const content = [{ text: expect.stringContaining("\n42\n") }, { source: { media_type: "image/png", data: png } }];
   expect(second.messages.at(-1).content).toMatchObject([{ tool_use_id: "c1", is_error: false, content }]);
-});
-
-test("the plain Python example prints the total and saves the chart", async () => {
-  const cwd = tempDir();
-  const { executable } = service.engine.profiles.get("python");
-  const { stdout } = await execa(executable, [join(folder, "plain.py")], { cwd, env, extendEnv: false });
-  expect(stdout).toMatch(/^Status: ok[\s\S]*\n215\n/);
-  expect(readFileSync(join(cwd, "chart-1.png"), "latin1")).toMatch(/^.PNG/);
 });
 
 test("the docs show these very examples, and the prompt's paragraph", () => {

@@ -74,20 +74,20 @@ def show(value: Any, is_main: bool, text: str | None = None) -> None:
 
 
 def _plain_text(value: Any, text: str | None) -> str:
-    if _is_a(value, "plotly.basedatatypes", "BaseFigure"):
+    if is_a(value, "plotly.basedatatypes", "BaseFigure"):
         return f"<plotly figure with {len(value.data)} traces>"
     text = text or notes.repr_of_start(value)
     return text if len(text) <= notes.SHOWN_CHARACTERS else text[: notes.SHOWN_CHARACTERS - 1] + "…"
 
 
 def _add_rich_forms(value: Any, data: dict[str, object]) -> None:
-    if _is_a(value, "matplotlib.figure", "Figure"):
+    if is_a(value, "matplotlib.figure", "Figure"):
         from io import BytesIO
 
         # This marks it as saved, so it is not shown again at the end.
         value.savefig(image := BytesIO(), format="png", bbox_inches="tight")
         data["image/png"] = _encode(image.getvalue())
-    elif _is_a(value, "plotly.basedatatypes", "BaseFigure"):
+    elif is_a(value, "plotly.basedatatypes", "BaseFigure"):
         data["application/vnd.plotly.v1+json"] = json.loads(value.to_json())
     else:
         bundle = _call(value, "_repr_mimebundle_", include=None, exclude=None) or {}
@@ -114,7 +114,7 @@ def _call(value: object, method: str, **arguments: object) -> Any:
     return content[0] if isinstance(content, tuple) and len(content) == 2 else content
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
+def is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 

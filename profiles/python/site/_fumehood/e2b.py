@@ -6,6 +6,8 @@ import re
 import sys
 from typing import Any
 
+from .displays import is_a
+
 # A larger table is left to its text and HTML.
 _MOST_CELLS = 200_000
 
@@ -14,10 +16,13 @@ def forms_of(value: Any) -> dict[str, object]:
     try:
         if type(value) in (list, dict):
             return {"application/json": json.loads(json.dumps(value, default=str, allow_nan=False))}
-        if isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ())) and value.size <= _MOST_CELLS:
-            columns = {str(name): json.loads(column.to_json(orient="values", date_format="iso")) for name, column in value.items()}
+        if is_a(value, "pandas", "DataFrame") and value.size <= _MOST_CELLS:
+            columns = {
+                str(name): json.loads(column.to_json(orient="values", date_format="iso"))
+                for name, column in value.items()
+            }
             return {"e2b/data": columns}
-        if isinstance(value, getattr(sys.modules.get("matplotlib.figure"), "Figure", ())):
+        if is_a(value, "matplotlib.figure", "Figure"):
             return {"e2b/chart": _describe_figure(value)}
     except (ValueError, TypeError, RecursionError):
         # Such a value has no such form.
@@ -33,19 +38,28 @@ def _describe_figure(figure: Any) -> dict[str, object]:
 def _describe_axes(axes: Any) -> dict[str, object]:
     chart: dict[str, object] = {"type": "unknown", "title": axes.get_title() or None, "elements": []}
     if wedges := _of_kind(axes.patches, "Wedge"):
-        slices = [{"label": one.get_label(), "angle": float(one.theta2 - one.theta1), "radius": one.r} for one in wedges]
+        slices = [
+            {"label": one.get_label(), "angle": float(one.theta2 - one.theta1), "radius": one.r} for one in wedges
+        ]
         return {**chart, "type": "pie", "elements": slices}
     for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         chart.update({f"{name}_{key}": value for key, value in _describe_axis(axis).items()})
     if bars := _of_kind(axes.containers, "BarContainer"):
-        return {**chart, "type": "bar", "elements": [one for group in enumerate(bars) for one in _describe_bars(axes, *group)]}
+        return {
+            **chart,
+            "type": "bar",
+            "elements": [one for group in enumerate(bars) for one in _describe_bars(axes, *group)],
+        }
     if boxes := _describe_boxes(axes):
         return {**chart, "type": "box_and_whisker", "elements": boxes}
     lines = [(line.get_label(), line.get_xydata()) for line in axes.lines]
     dots = [(one.get_label(), one.get_offsets()) for one in _of_kind(axes.collections, "PathCollection")]
     kind, word, series = ("line", "Line", lines) if lines else ("scatter", "Group", dots)
     elements = [
-        {"label": _label(label, f"{word} {index}"), "points": [[_place(axes.xaxis, x), _place(axes.yaxis, y)] for x, y in points]}
+        {
+            "label": _label(label, f"{word} {index}"),
+            "points": [[_place(axes.xaxis, x), _place(axes.yaxis, y)] for x, y in points],
+        }
         for index, (label, points) in enumerate(series)
     ]
     return {**chart, "type": kind, "elements": elements} if elements else chart
@@ -70,10 +84,14 @@ def _describe_bars(axes: Any, index: int, bars: Any) -> list[dict[str, object]]:
 
 
 def _describe_boxes(axes: Any) -> list[dict[str, object]]:
-    """matplotlib keeps no record of a box plot, only its lines: for each, the box, whiskers, caps, median and outliers."""
+    """matplotlib keeps only the lines of each box: its outline, whiskers, caps, median and outliers."""
     lines = [line.get_xydata() for line in axes.lines]
     if not axes.patches:
-        lines = [line for line, drawn in zip(lines, axes.lines, strict=True) if len(line) != 5 or drawn.get_linestyle() == "None"]
+        lines = [
+            line
+            for line, drawn in zip(lines, axes.lines, strict=True)
+            if len(line) != 5 or drawn.get_linestyle() == "None"
+        ]
     groups = [lines[start : start + 6] for start in range(0, len(lines), 6)]
     if not groups or any(len(group) != 6 or any(len(line) != 2 for line in group[:5]) for group in groups):
         return []
@@ -81,7 +99,13 @@ def _describe_boxes(axes: Any) -> list[dict[str, object]]:
     for low, high, _, _, median, outliers in groups:
         along = 0 if median[0][1] == median[1][1] else 1
         values = (low[1], low[0], median[0], high[0], high[1])
-        figures = dict(zip(("min", "first_quartile", "median", "third_quartile", "max"), (float(one[1 - along]) for one in values), strict=True))
+        figures = dict(
+            zip(
+                ("min", "first_quartile", "median", "third_quartile", "max"),
+                (float(one[1 - along]) for one in values),
+                strict=True,
+            )
+        )
         label = _tick_near((axes.xaxis, axes.yaxis)[along], low[0][along])
         boxes.append({"label": label, **figures, "outliers": [float(one[1 - along]) for one in outliers]})
     return boxes

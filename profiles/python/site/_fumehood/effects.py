@@ -1,4 +1,4 @@
-"""What some preloaded modules do outside themselves. A template undoes it, and handing the module over does it again."""
+"""What some preloaded modules do outside themselves. A template undoes it, and their import does it again."""
 
 from __future__ import annotations
 

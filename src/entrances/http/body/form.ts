@@ -30,7 +30,7 @@ export function requestFromForm(parts: Part[]): RunRequest {
       const part = onlyPart(name, group);
       if (name === "stdin") extras.stdin = part.bytes;
       else if (name === "data") extras.data = parseJson(jsonBytes(part), name, []).data;
-      else if (["env", "limits", "displays", "functions"].includes(name))
+      else if (["env", "limits", "compile_limits", "displays", "functions"].includes(name))
         body[name] = parseJson(jsonBytes(part), name).value;
       else body[name] = name in requestSchema.shape ? textOf(part) : "";
     }
