@@ -28,11 +28,13 @@ interface Task {
 /** Works on one user message until the model answers or a cap is reached. */
 export async function work(talk: Conversation, text: string, signal?: AbortSignal): Promise<Outcome> {
   const task: Task = { message: { role: "user", content: talk.redact(text) }, signal };
+  if (talk.history.messages.at(-1)?.role === "tool")
+    talk.history.messages.push({ role: "assistant", content: "I was interrupted." });
   talk.history.messages.push(task.message);
   for (let turns = 0; ; turns++) {
     const hit = reachedCap({ ...talk.totals, turns }, talk.limits);
     if (hit) return wrapUp(talk, task, hit);
-    const reply = await takeTurn(talk, task, talk.tools);
+    const reply = await takeTurn(talk, task);
     if (reply.calls.length === 0 && reply.text.trim() === "") throw new ModelError("The model gave an empty answer.");
     if (reply.calls.length === 0) return { status: "answered", text: reply.text };
     const budgetHit = await runCalls(talk, reply.calls, signal);
@@ -45,28 +47,46 @@ async function wrapUp(talk: Conversation, task: Task, hit: CapHit): Promise<Outc
   // A summary would cost more still.
   if (hit.cap === "cost") return { status: "capped", cap: hit.cap, text: "" };
   const content = `${hit.message} No tools are left. Summarise what you did, what you found and what remains.`;
-  talk.history.messages.push({ role: "user", content });
-  return { status: "capped", cap: hit.cap, text: (await takeTurn(talk, task, [])).text };
+  const { messages } = talk.history;
+  const last = messages.at(-1);
+  // Some servers refuse a user's message straight after a tool's.
+  if (last?.role === "tool") messages[messages.length - 1] = { ...last, content: `${last.content}\n\n${content}` };
+  else messages.push({ role: "user", content });
+  return { status: "capped", cap: hit.cap, text: (await takeTurn(talk, task, "none")).text };
 }
 
-async function takeTurn(talk: Conversation, task: Task, tools: Tool[]): Promise<Reply> {
+async function takeTurn(talk: Conversation, task: Task, toolChoice?: "none"): Promise<Reply> {
+  // Some servers refuse a history of tool calls that comes with no tools.
+  const { tools } = talk;
   task.signal?.throwIfAborted();
   const estimated_tokens = await fitContext(talk, task, tools);
   const messages = [...talk.history.messages];
   const added = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1);
-  await talk.emit({ type: "model_request", added, messages: messages.length, tools: namesOf(tools), estimated_tokens });
+  await talk.emit({
+    type: "model_request",
+    added,
+    messages: messages.length,
+    tools: toolChoice ? [] : namesOf(tools),
+    estimated_tokens,
+  });
 
-  const reply = redactReply(await talk.model({ messages, tools, signal: task.signal }), talk.redact);
+  const reply = redactReply(await talk.model({ messages, tools, toolChoice, signal: task.signal }), talk.redact);
   talk.totals = addUsage(talk.totals, reply.usage, talk.prices);
-  await talk.emit({ type: "model_response", ...reply });
+  const { extra, ...shown } = reply;
+  await talk.emit({ type: "model_response", ...shown });
   if (!reply.usage) await talk.warnOnce("The model's server reports no usage, so the cost cap cannot count its turns.");
   if (reply.cut) await talk.emit({ type: "warning", message: "The model's answer was cut at its limit on output." });
   if (reply.refusal) throw new ModelError(`The model refused: ${reply.refusal}`);
 
-  const calls = tools.length > 0 ? reply.calls : [];
+  const calls = tools.length > 0 && !toolChoice ? reply.calls : [];
   if (calls.length === 0 && reply.text.trim() === "") return { ...reply, calls };
   const tool_calls = calls.map(wellFormed);
-  talk.history.messages.push({ role: "assistant", content: reply.text, ...(calls.length > 0 && { tool_calls }) });
+  talk.history.messages.push({
+    ...extra,
+    role: "assistant",
+    content: reply.text,
+    ...(calls.length > 0 && { tool_calls }),
+  });
   return { ...reply, calls };
 }
 

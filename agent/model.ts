@@ -2,7 +2,6 @@ import OpenAI, { APIError } from "openai";
 import { z } from "zod";
 import { rootCause } from "../clients/typescript/errors.js";
 import { patientFetch } from "../clients/typescript/patient-fetch.js";
-import { retryAfterSeconds, withRetries } from "../clients/typescript/retry.js";
 import { parseHttpUrl } from "../clients/typescript/transport.js";
 import { defaults } from "./defaults.js";
 import { redactor } from "./secrets.js";
@@ -38,14 +37,14 @@ export function chatModel({ url, name, apiKey, timeoutSeconds = defaults.llmTime
   const base = parseHttpUrl(url, "The model's URL");
   const timeout = Math.min(Math.ceil(timeoutSeconds * 1000), 2 ** 31 - 1);
   const sdk = connect(base, apiKey, timeout);
-  const turn: Model = async ({ messages, tools, signal: stop }) => {
+  const turn: Model = async ({ messages, tools, toolChoice, signal: stop }) => {
     // The SDK's own timeout ends at the headers, and its pauses between retries cannot be aborted.
     const deadline = AbortSignal.timeout(timeout);
     const signal = stop ? AbortSignal.any([stop, deadline]) : deadline;
-    const body = { model: name, messages, ...(tools.length > 0 && { tools }) };
+    const body = { model: name, messages, ...(tools.length > 0 && { tools, tool_choice: toolChoice }) };
     try {
-      const send = () => sdk.chat.completions.create(body, { signal });
-      return toReply(await withRetries(send, { retries: 2, maxWaitMs: timeout, signal, judge }));
+      const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+      return toReply(await Promise.race([sdk.chat.completions.create(body, { signal }), aborted]));
     } catch (error) {
       stop?.throwIfAborted();
       if (deadline.aborted) throw new ModelError(`The model did not answer within ${timeoutSeconds} s.`);
@@ -67,16 +66,12 @@ function connect(base: URL, apiKey: string | undefined, timeout: number): OpenAI
     organization: null,
     project: null,
     logLevel: "off",
-    maxRetries: 0,
+    // About half a minute of pauses, unless the server names its own.
+    maxRetries: 6,
     timeout,
     fetch: patientFetch,
     fetchOptions: { redirect: "manual" },
   });
-}
-
-function judge(error: unknown): false | { afterSeconds?: number } {
-  const passing = error instanceof APIError && [429, 500, 502, 503, 504].includes(error.status);
-  return passing && { afterSeconds: retryAfterSeconds(error.headers) };
 }
 
 function explain(error: unknown, address: string): string {
@@ -91,16 +86,23 @@ function explain(error: unknown, address: string): string {
   return `The model's server answered HTTP ${error.message}${hint}`;
 }
 
+/** Other fields of an answer, such as `annotations`, are refused by some servers in a request. */
+const returnedFields = ["reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content"];
+
 const tokens = z.number().min(0);
 const maybeText = z.string().nullish().catch(null);
 
 // Lenient where compatible servers differ. A call that is wrong is kept, so that the model can be told.
 const callSchema = z
-  .object({ id: maybeText, function: z.object({ name: maybeText, arguments: z.unknown().optional() }) })
+  .object({
+    id: maybeText,
+    extra_content: z.unknown().optional(),
+    function: z.object({ name: maybeText, arguments: z.unknown().optional() }),
+  })
   .catch({ function: {} });
 const choiceSchema = z.object({
   finish_reason: maybeText,
-  message: z.object({
+  message: z.looseObject({
     content: z.union([z.string(), z.array(z.object({ text: maybeText }))]).nullish(),
     refusal: maybeText,
     tool_calls: z.array(callSchema).nullish(),
@@ -115,7 +117,9 @@ function toReply(completion: unknown): Reply {
   const { choices, usage } = completionSchema.parse(completion);
   const { message, finish_reason } = choices[0];
   const reported = usage && usage.prompt_tokens + usage.completion_tokens > 0;
+  const extra = Object.entries(message).filter(([name, value]) => returnedFields.includes(name) && value !== null);
   return {
+    ...(extra.length > 0 && { extra: Object.fromEntries(extra) }),
     text: Array.isArray(message.content) ? message.content.map((part) => part.text).join("") : (message.content ?? ""),
     calls: (message.tool_calls ?? []).map(toCall),
     refusal: message.refusal || (finish_reason === "content_filter" ? "its content filter stopped the answer" : null),
@@ -124,10 +128,11 @@ function toReply(completion: unknown): Reply {
   };
 }
 
-function toCall({ id, function: { name, arguments: args } }: z.infer<typeof callSchema>): ToolCall {
+function toCall({ id, extra_content, function: { name, arguments: args } }: z.infer<typeof callSchema>): ToolCall {
   return {
     id: id || `call_${crypto.randomUUID().slice(0, 8)}`,
     type: "function",
+    ...(extra_content !== undefined && { extra_content }),
     function: { name: name ?? "", arguments: typeof args === "string" ? args : JSON.stringify(args ?? {}) },
   };
 }

@@ -4,13 +4,15 @@ export interface ToolCall {
   id: string;
   type: "function";
   function: { name: string; arguments: string };
+  /** Gemini's signature of its thoughts, which it needs back. */
+  extra_content?: unknown;
 }
 
 /** A chat-completions message. */
 export type Message =
   | { role: "system"; content: string }
   | { role: "user"; content: string }
-  | { role: "assistant"; content: string; tool_calls?: ToolCall[] }
+  | { role: "assistant"; content: string; tool_calls?: ToolCall[]; [field: string]: unknown }
   | { role: "tool"; content: string; tool_call_id: string };
 
 export interface Usage {
@@ -21,6 +23,8 @@ export interface Usage {
 export interface Reply {
   text: string;
   calls: ToolCall[];
+  /** Fields of the server's own, such as `reasoning_content`, which go back to it with the message. */
+  extra?: Record<string, unknown>;
   /** Why the model declined, if it did. */
   refusal: string | null;
   /** It stopped at its limit on output. */
@@ -32,7 +36,12 @@ export type Tool = ToolDefinition<"openai">;
 
 /** One turn of a model. It throws a `ModelError`, or the signal's reason. */
 export interface Model {
-  (request: { messages: Message[]; tools: Tool[]; signal?: AbortSignal }): Promise<Reply>;
+  (request: {
+    messages: Message[];
+    tools: Tool[];
+    toolChoice?: "none" | undefined;
+    signal?: AbortSignal;
+  }): Promise<Reply>;
   /** Removes the model's own credentials from a text. The loop passes everything through it. */
   redact?: (text: string) => string;
 }

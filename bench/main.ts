@@ -1,4 +1,4 @@
-/** `npm run bench [-- [--quick] [latency] [throughput] [footprint] [overload] [sessions] [live] [judge] [history]]`. Linux only. */
+/** `npm run bench [-- [--quick] [PART]...]`. Linux only. */
 
 import { availableParallelism, cpus, release } from "node:os";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { withDir } from "tmp-promise";
 import { inspectHost } from "../conformance/inspect.js";
 import { type Service, startService } from "../conformance/service.js";
 import { loadSettings } from "../src/host/settings/load.js";
+import { measureAnswers } from "./answers.js";
 import { measureFootprint } from "./footprint.js";
 import { measureHistory } from "./history.js";
 import { measureJudging } from "./judge.js";
@@ -15,7 +16,7 @@ import { measureOverload } from "./overload.js";
 import { measureSessions } from "./sessions.js";
 import { measureLatency, measureThroughput, measureWarmingUp } from "./speed.js";
 
-const parts = ["footprint", "latency", "throughput", "overload", "sessions", "live", "judge", "history"];
+const parts = ["footprint", "latency", "throughput", "overload", "sessions", "live", "judge", "history", "answers"];
 const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
 const unknown = positionals.find((part) => !parts.includes(part));
 if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
@@ -60,6 +61,7 @@ await withDir(
     if (wanted("sessions")) await withService(true, ({ url }) => measureSessions(url, scale));
     if (wanted("live")) await withService(true, (service) => measureLive(machine, service, scale));
     if (wanted("history")) await measureHistory(path, { runtime_dir, python, cgroups }, scale);
+    if (wanted("answers")) await measureAnswers((use) => withService(true, use));
     if (wanted("overload")) await withService(true, (service) => measureOverload(service, scale));
   },
   { unsafeCleanup: true },

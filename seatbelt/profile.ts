@@ -50,7 +50,7 @@ export const profile = `(version 1)
 ; Processes
 (allow process-fork)
 (allow signal (target self) (target same-sandbox))
-(allow process-info* (target self))
+(allow process-info* (target same-sandbox))
 (allow system-socket (socket-domain AF_UNIX))
 ; The locks of multiprocessing and joblib.
 (allow ipc-posix-sem* (ipc-posix-name-prefix "/mp-") (ipc-posix-name-prefix "/loky-"))
@@ -68,7 +68,7 @@ export const profile = `(version 1)
     "hw.tbfrequency_compat" "hw.vectorunit" "kern.argmax" "kern.hostname" "kern.maxfilesperproc" "kern.ngroups"
     "kern.osproductversion" "kern.osrelease" "kern.ostype" "kern.osvariant_status" "kern.osversion"
     "kern.secure_kernel" "kern.sysv.semmns" "kern.usrstack64" "kern.version" "machdep.cpu.brand_string"
-    "sysctl.proc_cputype" "sysctl.proc_translated")
+    "sysctl.proc_cputype" "sysctl.proc_translated" "vm.loadavg")
   (sysctl-name-prefix "hw.optional.")
   (sysctl-name-prefix "hw.perflevel"))
 

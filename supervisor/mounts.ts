@@ -32,8 +32,8 @@ export const sandboxUser = 1000;
 
 /** Stand-ins for host files that would tell too much. They live in the kit's `etc` folder. */
 export const etcFiles: Readonly<Record<string, string>> = {
-  passwd: `sandbox:x:${sandboxUser}:${sandboxUser}:sandbox:${layout.home}:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n`,
-  group: `sandbox:x:${sandboxUser}:\nnogroup:x:65534:\n`,
+  passwd: `root:x:0:0:root:/root:/bin/false\nsandbox:x:${sandboxUser}:${sandboxUser}:sandbox:${layout.home}:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n`,
+  group: `root:x:0:\nsandbox:x:${sandboxUser}:\nnogroup:x:65534:\n`,
   hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
   hostname: "sandbox\n",
   "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",

@@ -1,3 +1,6 @@
+import { createHash } from "node:crypto";
+import { setImmediate as yieldTurn } from "node:timers/promises";
+import { slicesOf } from "../contract/large-text.js";
 import { sha256 } from "../contract/sha256.js";
 import { printableJson } from "./record.js";
 import type { AuditEvent, CutText } from "./types.js";
@@ -7,6 +10,8 @@ type Redact = (text: string) => string;
 const maxTextBytes = 8 * 1024;
 /** Many short texts, such as a long argument list, must not add up to a record without bound. */
 const maxFieldBytes = 64 * 1024;
+/** Well over what the history keeps of each end, so that no secret is cut in two before it is redacted. */
+const endCharacters = 600_000;
 const maxDepth = 32;
 const ownFields = ["v", "seq", "time", "type", "prev", "hash"];
 
@@ -37,6 +42,40 @@ function clean(value: unknown, redact: Redact, depth: number): unknown {
 function cleanText(text: string, redact: Redact): string | CutText {
   const redacted = redact(text);
   return Buffer.byteLength(redacted) > maxTextBytes ? cut(redacted, text) : redacted;
+}
+
+/** Does for a very long text what a record would, without holding up the event loop. Its end is for the history. */
+export async function abridge(text: string, redact: Redact): Promise<string | Abridged> {
+  if (text.length <= 2 * endCharacters) return text;
+  const hash = createHash("sha256");
+  let size = 0;
+  for (const slice of slicesOf(text, 2 ** 18)) {
+    const bytes = Buffer.from(slice);
+    hash.update(bytes);
+    size += bytes.length;
+    await yieldTurn();
+  }
+  const start = text.slice(0, endCharacters);
+  return new Abridged(cut(redact(start), "").text, size, hash.digest("hex"), start + text.slice(-endCharacters));
+}
+
+export class Abridged implements CutText {
+  readonly text: string;
+  readonly size: number;
+  readonly sha256: string;
+  readonly #ends: string;
+
+  constructor(text: string, size: number, sha256: string, ends: string) {
+    this.text = text;
+    this.size = size;
+    this.sha256 = sha256;
+    this.#ends = ends;
+  }
+
+  /** Not redacted, and in no record. */
+  get ends(): string {
+    return this.#ends;
+  }
 }
 
 function cut(shown: string, whole: string): CutText {

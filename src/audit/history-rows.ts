@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { HistoryDetail } from "../contract/history.js";
+import type { Abridged } from "./fields.js";
 import type { AuditEvent } from "./types.js";
 
 /** The fields of audit events that a row is made from. */
@@ -19,8 +20,8 @@ interface Event extends Partial<Pick<HistoryDetail, "status" | "exit_code" | "us
   /** A decision's is the program, and a refusal's the error code. */
   code?: string;
   command?: string[];
-  stdout?: string;
-  stderr?: string;
+  stdout?: string | Abridged;
+  stderr?: string | Abridged;
   compile?: { stderr: string } | null;
 }
 
@@ -32,12 +33,12 @@ export function createRowMaker(redact: (text: string) => string, keptKb: () => n
   const decided = new Map<string, Event>();
 
   /** Redaction comes first, since half a secret could not be recognised. */
-  function shorten(text: string | null | undefined, most: number): string | null {
-    if (typeof text !== "string" || most === 0) return null;
-    const clean = redact(text);
+  function shorten(text: string | Abridged | null | undefined, most: number): string | null {
+    if (text === null || text === undefined || most === 0) return null;
+    const clean = redact(typeof text === "string" ? text : text.ends);
     return clean.length <= most
       ? clean
-      : `${clean.slice(0, most / 2)}\n[… ${clean.length - most} characters not kept …]\n${clean.slice(-most / 2)}`;
+      : `${clean.slice(0, most / 2)}\n[… the middle is not kept …]\n${clean.slice(-most / 2)}`;
   }
 
   function toRow(event: Event, gate: Event | undefined): HistoryDetail {

@@ -4,6 +4,7 @@ import { Refusal } from "../contract/errors.js";
 import type { Settings } from "../host/settings/settings.js";
 import { redactLog } from "../log.js";
 import { createRateLimit } from "../rate.js";
+import { abridge } from "./fields.js";
 import { type History, openHistory } from "./history.js";
 import { createRowMaker } from "./history-rows.js";
 import { auditPlace, openAuditLog } from "./log.js";
@@ -14,6 +15,7 @@ import type { AuditEvent, AuditLog } from "./types.js";
 export interface Journal extends AuditLog {
   history: Pick<History, "search" | "get">;
   redact(text: string): string;
+  abridge(text: string): ReturnType<typeof abridge>;
   /** Those of earlier settings stay secret. */
   addSecrets(next: Settings): void;
   /** Writes a record that the call may not go on without. */
@@ -114,7 +116,17 @@ export async function openJournal(settings: Settings, operatorKey: string, log: 
     redactor = createRedactor([...secrets]);
   }
 
-  return { ...audit, history, redact, addSecrets, insist, guard, accounted, recordRefusal };
+  return {
+    ...audit,
+    history,
+    redact,
+    abridge: (text) => abridge(text, redact),
+    addSecrets,
+    insist,
+    guard,
+    accounted,
+    recordRefusal,
+  };
 }
 
 /** Who made a call, and in which session. */

@@ -1,3 +1,4 @@
+import type { Approval } from "./admin.js";
 import type { JudgeEvent } from "./judge.js";
 import type { RunEvent } from "./result.js";
 
@@ -15,6 +16,10 @@ export interface Call {
   signal?: AbortSignal;
   /** The tool on whose behalf the call is made. The gate judges the operation as that tool's. */
   tool?: string;
+  /** If it is set, large artifacts wait on disk, and can be read until the caller calls `release`. */
+  holdOnDisk?: (bytes: number, release: () => void) => void;
+  /** Called when the call waits for an operator's answer. */
+  onApproval?: (approval: Approval) => void;
   /** Called when a run has its slot. */
   onStart?: () => void;
   /** If it is set, the run streams its output. */

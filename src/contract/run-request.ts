@@ -26,6 +26,8 @@ export interface RunRequest {
   buffered?: boolean;
   /** For graders: `stack_mb` is `memory_mb` unless it is set. Node has a limit of its own, which stays. */
   deepStack?: boolean;
+  /** Only these files are returned, changed or not, and in base64. */
+  fetch?: string[];
   session?: string;
   /** In a live session: Python's variables of this name, apart from the usual ones. Those not in `kept` are dropped. */
   namespace?: { name: string | null; kept: string[] };

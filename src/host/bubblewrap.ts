@@ -8,6 +8,8 @@ export async function findBubblewrap(sandboxUid: number | null): Promise<BwrapHo
   const bwrap = findProgram("bwrap");
   if (!bwrap) throw new Error("bubblewrap (bwrap) is not installed");
   const { stdout } = await execa(bwrap, ["--help"], { reject: false });
+  if (stdout.includes("--unshare-user") && !stdout.includes("--clearenv"))
+    throw new Error("bubblewrap is older than 0.5, and lacks --clearenv");
   const links = ["/bin", "/sbin", "/lib", "/lib32", "/lib64"]
     .filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink())
     .map((path) => [path, readlinkSync(path)]);

@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { execaSync } from "execa";
 import { readKernelFile, statOf } from "../../supervisor/linux/proc.js";
 import type { CgroupHome } from "../../supervisor/protocol.js";
 
@@ -22,6 +23,7 @@ export function claimCgroups(): CgroupHome {
   }
   requireWritable(path);
   requireWritable(join(path, "cgroup.procs"));
+  if (existsSync("/run/systemd/system")) requireDelegated(path);
   // Only the root cgroup, which has no type, may hold both processes and limited children.
   if (existsSync(join(path, "cgroup.type"))) moveToLeaf(path);
   // With the cpu controller a run competes as one, however many busy processes it has.
@@ -43,6 +45,18 @@ export function ownCgroup(controller: string): string | undefined {
     if (matches && !relative(root, path).startsWith("..")) return join(mountPoint, relative(root, path));
   }
   return undefined;
+}
+
+/** Root can write to any cgroup. But unless its unit has `Delegate=`, systemd takes the controllers back at a reload. */
+export function requireDelegated(path: string, systemctl = "systemctl"): void {
+  const unit = path.split("/").findLast((part) => /\.(service|scope)$/.test(part));
+  if (!unit) return;
+  const manager = /\/user@\d+\.service\/.*\.(service|scope)/.test(path) ? ["--user"] : [];
+  const { stdout } = execaSync(systemctl, [...manager, "show", "--property=Delegate", "--value", "--", unit], {
+    reject: false,
+    timeout: 5000,
+  });
+  if (stdout !== "yes") throw new Error(`systemd does not say that ${unit} has Delegate=yes`);
 }
 
 function requireWritable(path: string): void {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import type { CgroupHome, Instance } from "../../supervisor/protocol.js";
+import { hasRoom } from "../store/room.js";
 import { claimCgroups } from "./cgroups.js";
 import { openInstance, sweepInstances } from "./instance.js";
 import { copyKit, makeReadable } from "./kit.js";
@@ -11,11 +12,14 @@ import type { Settings } from "./settings/settings.js";
 import { readRuntime } from "./setup/runtime.js";
 import type { RunnerState } from "./state.js";
 
+const KIT_BYTES = 1024 * 1024;
+
 /** This machine, made ready for runs. */
 export interface Host {
   platform: Platform;
   instance: Instance;
   kit: string;
+  provideKit(): boolean;
   profiles: Map<string, Profile>;
   cgroups: RunnerState["cgroups"];
   /** The host user of sandboxes, when it is not the service's own. */
@@ -29,11 +33,20 @@ export async function prepareHost(settings: Settings, log: Logger, platform: Pla
   const { instance, close } = await openInstance(settings.state_dir, home, sandboxUid);
   try {
     const kit = join(instance.home, "kit");
-    copyKit(kit, readRuntime(settings.runtime_dir)?.fontCacheDir);
+    let hasKit = false;
+    /** False while the disk has no room for it. */
+    const provideKit = (): boolean => {
+      if (hasKit || !hasRoom(instance.home, KIT_BYTES)) return hasKit;
+      copyKit(kit, readRuntime(settings.runtime_dir)?.fontCacheDir);
+      makeReadable(kit);
+      hasKit = true;
+      return true;
+    };
+    provideKit();
     const [profiles, failures] = await Promise.all([loadProfiles(settings, kit), sweepInstances(instance)]);
     for (const failure of failures) log.warn(`What an earlier service left could not be removed: ${failure.message}`);
-    makeReadable(kit);
-    return { platform, instance, kit, profiles, cgroups, sandboxUid, close };
+    if (hasKit) makeReadable(kit);
+    return { platform, instance, kit, provideKit, profiles, cgroups, sandboxUid, close };
   } catch (error) {
     await close();
     throw error;

@@ -71,7 +71,7 @@ export function createAccounts(settings: Settings, ledgerOf: LedgerOf, store: Se
       for (const { holds } of accounts) holds.set(ended, amount);
     };
     const settle: Reservation["settle"] = async (result, { refundable }) => {
-      if (result) await book(accounts, priceOfResult(result, prices), 1);
+      if (result && accounts.length > 0) await book(accounts, priceOfResult(result, prices), 1);
       if (refundable) await book(accounts, fee, -1);
       for (const { holds } of accounts) holds.delete(ended);
       release();

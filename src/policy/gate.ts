@@ -89,6 +89,7 @@ async function ask(core: Core, active: ActiveCall, action: Action, verdict: Verd
     await decide(core, active, action, verdict, { approval });
     core.log.info({ ...active.subject, approval }, "a call waits for approval: run `fumehood approvals`");
     core.emit({ type: "approval", approval: waiting });
+    active.call.onApproval?.(waiting);
   });
   if (answer.decision === "timeout") {
     const reason = `${verdict.reason} No operator approved it within ${core.settings.approval_timeout_ms} ms.`;

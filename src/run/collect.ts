@@ -1,25 +1,29 @@
+import { dirname } from "node:path";
 import type { Outcome } from "../../supervisor/protocol.js";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
 import { findToolFolders } from "../contract/tool-folders.js";
 import type { Workspace } from "../sessions/types.js";
-import { toArtifact } from "./artifact.js";
+import { ArtifactMaker } from "./artifact.js";
 import { type Comparison, changesOf, compare, filesIn, type ListedFile } from "./changes.js";
 import type { Contents } from "./contents.js";
 import { MAX_ENTRIES } from "./listing.js";
+import type { RunPlan } from "./plan.js";
 import type { Sandbox } from "./sandbox.js";
+import { Spool } from "./spool.js";
 
 export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts">;
 type Skipped = Collected["skipped_artifacts"];
 
 const MAX_SKIPPED = 1000;
+const SPOOLED_BYTES = 1024 * 1024;
 
 /** Gathers the files that a run made or changed, and hands a session its changes. Losing them is a sandbox error. */
 export async function collect(
   sandbox: Sandbox,
   outcome: Outcome,
   contents: Contents,
-  limits: Limits,
+  { limits, request, active }: RunPlan,
   session?: Workspace,
 ): Promise<Collected & Partial<Outcome>> {
   const nothing = { artifacts: [], skipped_artifacts: [] };
@@ -28,8 +32,14 @@ export async function collect(
   try {
     const before: Workspace["entries"] = session?.entries ?? new Map();
     const comparison = await compare(sandbox, contents, before);
-    const { returned, skipped } = chooseArtifacts(comparison, limits);
-    const artifacts = await readArtifacts(sandbox, returned);
+    const { returned, skipped } = chooseArtifacts(comparison, limits, request.fetch);
+    const bytes = returned.reduce((all, { size }) => all + size, 0);
+    const { holdOnDisk } = active.call;
+    const spool =
+      holdOnDisk && bytes > SPOOLED_BYTES
+        ? await Spool.open(dirname(sandbox.directory.path), bytes, holdOnDisk)
+        : undefined;
+    const artifacts = await readArtifacts(sandbox, returned, spool, request.fetch && "base64");
     await session?.keep(changesOf(sandbox, comparison, before));
     const all = [...comparison.skipped, ...newLinks(comparison, before), ...skipped].sort(byName);
     return { artifacts, skipped_artifacts: summarise(all, comparison.complete) };
@@ -38,7 +48,11 @@ export async function collect(
   }
 }
 
-function chooseArtifacts(comparison: Comparison, limits: Limits): { returned: ListedFile[]; skipped: Skipped } {
+function chooseArtifacts(
+  comparison: Comparison,
+  limits: Limits,
+  named?: string[],
+): { returned: ListedFile[]; skipped: Skipped } {
   const returned: ListedFile[] = [];
   const skipped: Skipped = [];
   let room = limits.artifact_bytes;
@@ -48,7 +62,7 @@ function chooseArtifacts(comparison: Comparison, limits: Limits): { returned: Li
   const late = new Set(files.filter(({ name }) => folderOf(name) !== undefined));
   for (const file of [...files.filter((file) => !late.has(file)), ...late]) {
     const { name, size } = file;
-    if (comparison.same.has(name)) continue;
+    if (named ? !named.includes(name) : comparison.same.has(name)) continue;
     // The size is the apparent one, so a sparse file is turned away before it is read.
     if (size > room) {
       skipped.push({
@@ -65,12 +79,19 @@ function chooseArtifacts(comparison: Comparison, limits: Limits): { returned: Li
   return { returned: returned.sort(byName), skipped };
 }
 
-async function readArtifacts(sandbox: Sandbox, files: ListedFile[]): Promise<Collected["artifacts"]> {
+async function readArtifacts(
+  sandbox: Sandbox,
+  files: ListedFile[],
+  spool?: Spool,
+  encoding?: "base64",
+): Promise<Collected["artifacts"]> {
   const artifacts: Collected["artifacts"] = [];
-  const pieces: Uint8Array[] = [];
+  let maker = new ArtifactMaker(spool);
   for await (const { file, bytes, last } of sandbox.read(files)) {
-    pieces.push(bytes);
-    if (last) artifacts.push(toArtifact(file.name, Buffer.concat(pieces.splice(0))));
+    await maker.add(bytes);
+    if (!last) continue;
+    artifacts.push(maker.finish(file.name, encoding));
+    maker = new ArtifactMaker(spool);
   }
   return artifacts;
 }

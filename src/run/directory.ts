@@ -17,7 +17,7 @@ import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
 
 export type Source = { bytes: Uint8Array } | { handle: FileHandle } | { linkOf: string };
-/** With no mode it is read-only, and a copy has its original's. */
+/** A copy has its original's mode. Others look writable, since `cp` passes a mode on; the sandbox makes them read-only. */
 export type StagedFile = { name: string; mode?: number } & (Source | { copyOf: string });
 
 /** Up to here a direct call is cheaper than a trip to the thread pool. */
@@ -109,7 +109,7 @@ export class SandboxDirectory implements AsyncDisposable {
         );
     }
     if (file.mode) chmodSync(path, file.mode);
-    else if (!("copyOf" in file)) chmodSync(path, "bytes" in file && looksExecutable(file.bytes) ? 0o555 : 0o444);
+    else if (!("copyOf" in file)) chmodSync(path, "bytes" in file && looksExecutable(file.bytes) ? 0o755 : 0o644);
   }
 }
 

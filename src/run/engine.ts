@@ -4,6 +4,7 @@ import { removeTree } from "../../supervisor/clean-up.js";
 import { openJournal } from "../audit/journal.js";
 import type { Reloaded } from "../contract/admin.js";
 import type { Attempt, Call, Caller } from "../contract/call.js";
+import { Refusal } from "../contract/errors.js";
 import type { FunctionAnswer } from "../contract/functions.js";
 import type { JudgeRequest, JudgeResult } from "../contract/judge.js";
 import type { RunResult } from "../contract/result.js";
@@ -25,8 +26,9 @@ import { stops } from "../policy/stops.js";
 import { createSessions } from "../sessions/calls.js";
 import type { Sessions } from "../sessions/core.js";
 import { openSessionStore } from "../sessions/store.js";
-import { type Database, openDatabase } from "../store/database.js";
+import { type Database, freeReserveIfFull, openDatabase } from "../store/database.js";
 import { openLedgers } from "../store/ledger.js";
+import { isDiskFull } from "../store/room.js";
 import { createBuildCache } from "./compile/cache.js";
 import type { Core } from "./core.js";
 import { answerCall } from "./functions.js";
@@ -81,7 +83,13 @@ export async function createEngine(
 ): Promise<Engine> {
   const listeners = new Set<(event: EngineEvent) => void>();
   const packages = new PackageWatch(settings.runtime_dir, () => reloadPackages());
-  const core = await assemble(settings, log, makeRunner, (event) => tell(listeners, event, log));
+  const core = await assemble(settings, log, makeRunner, (event) => tell(listeners, event, log)).catch((error) => {
+    if (!isDiskFull(error)) throw error;
+    throw new Refusal(
+      "unavailable",
+      `The disk of ${settings.state_dir} is too full to start. Free a megabyte; then sessions can be deleted.`,
+    );
+  });
   const { reload, reloadPackages } = createReloader(core, source);
   const afterPackages = <T>(work: () => Promise<T>): Promise<T> => packages.catchUp()?.then(work) ?? work();
   packages.start();
@@ -115,6 +123,7 @@ export async function createEngine(
 
 async function assemble(settings: Settings, log: Logger, makeRunner: RunnerFactory, emit: Core["emit"]): Promise<Core> {
   mkdirSync(settings.state_dir, { recursive: true, mode: 0o700 });
+  freeReserveIfFull(settings.state_dir);
   const keyring = await openKeyring(settings, log);
   const journal = await openJournal(settings, keyring.operatorKey, log);
   let database: Database | undefined;

@@ -1,6 +1,8 @@
 import type { Outcome } from "../../supervisor/protocol.js";
 import { bounds, type Limits } from "../contract/limits.js";
 import type { RunResult } from "../contract/result.js";
+import type { Printed } from "./output-text.js";
+import type { RunPlan } from "./plan.js";
 import { fileLimit } from "./resolve.js";
 
 /** One sentence: the cause, the limit's value and what to try. It holds no text that the program made. */
@@ -39,4 +41,22 @@ export function explainOutcome(
     case "sandbox_error":
       return `The sandbox failed (${problem}); this is not the program's fault, and it is safe to retry.`;
   }
+}
+
+/** What the kernel answers to writing an input or replacing it, as C, Node and SQLite word that. */
+const writeRefused = /Read-only file system|Device or resource busy|EROFS|EBUSY|readonly database/;
+
+/** The program's output only chooses this sentence. */
+export function explainWriteToInput(
+  { request, active }: RunPlan,
+  { status }: Outcome,
+  { stderr }: Printed,
+): string | undefined {
+  if (status !== "error") return undefined;
+  const [end, inputs] = [stderr.slice(-2000), request.inputs.filter(({ writable }) => !writable)];
+  const isRefused = writeRefused.test(end) && (active.session?.live || inputs.length > 0);
+  // Where the sandbox has a user of its own, the file's owner is checked before the mount.
+  const isDenied = /permission denied/i.test(end) && inputs.some(({ name }) => end.includes(name));
+  if (!isRefused && !isDenied) return undefined;
+  return "The program failed, it seems at changing a read-only file. Inputs are read-only: write under another name, or send the input with writable: true.";
 }

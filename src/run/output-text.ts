@@ -1,17 +1,41 @@
-import type { KeptOutput } from "../../supervisor/protocol.js";
+import { StringDecoder } from "node:string_decoder";
+import { setImmediate as yieldTurn } from "node:timers/promises";
+import type { KeptOutput, Outcome } from "../../supervisor/protocol.js";
+import type { RunResult } from "../contract/result.js";
+
+const SLICE_BYTES = 256 * 1024;
+
+export type Printed = Pick<RunResult, "stdout" | "stderr" | "truncated">;
+
+export async function printedBy(outcome: Pick<Outcome, "stdout" | "stderr">): Promise<Printed> {
+  const [stdout, stderr] = [await toText(outcome.stdout), await toText(outcome.stderr)];
+  return { stdout: stdout.text, stderr: stderr.text, truncated: { stdout: stdout.dropped, stderr: stderr.dropped } };
+}
 
 /** Joins a stream's head and tail. A character that the cut split counts as dropped, and does not show as U+FFFD. */
-export function toText({ head, tail, dropped }: KeptOutput): { text: string; dropped: number } {
-  if (dropped === 0) return { text: Buffer.concat([head, tail]).toString(), dropped };
-  const start = Buffer.from(head.subarray(0, head.length - unfinishedBytes(head)));
-  const end = Buffer.from(tail.subarray(continuationBytes(tail)));
+export async function toText({ head, tail, dropped }: KeptOutput): Promise<{ text: string; dropped: number }> {
+  if (dropped === 0) return { text: await decode(head, tail), dropped };
+  const [start, end] = [head.subarray(0, head.length - unfinishedBytes(head)), tail.subarray(continuationBytes(tail))];
   const missing = dropped + head.length + tail.length - start.length - end.length;
-  return { text: `${start}\n[… ${missing} bytes truncated …]\n${end}`, dropped: missing };
+  return { text: await decode(start, Buffer.from(`\n[… ${missing} bytes truncated …]\n`), end), dropped: missing };
+}
+
+/** Megabytes that are not UTF-8 take long, so other work gets turns meanwhile. */
+async function decode(...parts: Uint8Array[]): Promise<string> {
+  const decoder = new StringDecoder();
+  let text = "";
+  for (const part of parts) {
+    for (let at = 0; at < part.length; at += SLICE_BYTES) {
+      if (at > 0) await yieldTurn();
+      text += decoder.write(part.subarray(at, at + SLICE_BYTES));
+    }
+  }
+  return text + decoder.end();
 }
 
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
 
-function unfinishedBytes(bytes: Uint8Array): number {
+export function unfinishedBytes(bytes: Uint8Array): number {
   let count = 1;
   while (count < 4 && isContinuation(bytes.at(-count))) count++;
   const lead = bytes.at(-count) ?? 0;

@@ -12,6 +12,8 @@ import { Supervisor } from "./supervisor.js";
 import { problemOf, tryOverlay, tryProgram } from "./trial.js";
 
 const RECHECK_MS = 3000;
+export const DISK_FULL =
+  "The disk of the service's state directory is full, so nothing can run. Delete sessions, or free room.";
 
 interface Parts {
   runner: Runner;
@@ -71,6 +73,7 @@ export class Readiness {
   }
 
   async #tryARun(): Promise<void> {
+    if (!this.#parts.runner.host.provideKit()) throw new Refusal("unavailable", DISK_FULL);
     this.#supervisor ??= await this.#startSupervisor();
     const supervisor = this.#supervisor;
     // Trials run whatever the last check found.

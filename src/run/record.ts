@@ -8,6 +8,8 @@ export async function record(core: Core, plan: RunPlan, result: RunResult): Prom
   const { id: _, artifacts, displays: _displays, ...outcome } = result;
   await tell(core, plan, result, {
     ...outcome,
+    stdout: await core.journal.abridge(outcome.stdout),
+    stderr: await core.journal.abridge(outcome.stderr),
     artifacts: artifacts.map(({ name, size, sha256 }) => ({ name, size, sha256 })),
   });
   return result;

@@ -4,33 +4,43 @@ import { Refusal } from "../contract/errors.js";
 import type { RunResult } from "../contract/result.js";
 import type { Collected } from "./collect.js";
 import type { Compiled } from "./compile/compile.js";
-import { explainOutcome } from "./message.js";
+import { explainOutcome, explainWriteToInput } from "./message.js";
 import { Notes } from "./notes.js";
-import { toText } from "./output-text.js";
+import { printedBy } from "./output-text.js";
 import type { RunPlan } from "./plan.js";
 import type { Runner } from "./runner.js";
 import type { Supervised } from "./supervise.js";
 
 /** The result of a run that did not start: it was cancelled first, or its build failed. */
-export function unrunResult(runner: Runner, plan: RunPlan, failed?: Compiled & { bytes: null }): RunResult {
+export async function unrunResult(
+  runner: Runner,
+  plan: RunPlan,
+  failed?: Compiled & { bytes: null },
+): Promise<RunResult> {
   const nothing = { notes: new Notes(), artifacts: [], skipped_artifacts: [] };
-  const cancelled = toResult(runner, plan, { ...emptyOutcome("cancelled"), ...nothing });
+  const cancelled = await toResult(runner, plan, { ...emptyOutcome("cancelled"), ...nothing });
   if (!failed || failed.compile.status === "cancelled") return cancelled;
   const status = failed.compile.status === "sandbox_error" ? "sandbox_error" : "compile_error";
   return { ...cancelled, status, message: failed.message };
 }
 
-export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Supervised & Collected): RunResult {
+export async function toResult(
+  { isolation }: Runner,
+  plan: RunPlan,
+  outcome: Supervised & Collected,
+): Promise<RunResult> {
   const { reason } = plan.active.signal;
   const stop = outcome.status === "cancelled" && reason instanceof Refusal ? reason.message : undefined;
+  const printed = await printedBy(outcome);
   const notes = outcome.notes.ending(outcome.status !== "ok");
   return {
     id: plan.id,
     status: outcome.status,
     exit_code: outcome.exit?.code ?? null,
     signal: outcome.exit?.signal ?? null,
-    message: stop ?? explainOutcome(outcome, plan.limits, notes.exception),
-    ...printedBy(outcome),
+    message:
+      stop ?? explainWriteToInput(plan, outcome, printed) ?? explainOutcome(outcome, plan.limits, notes.exception),
+    ...printed,
     ...notes,
     displays: outcome.notes.displays,
     variables: null,
@@ -40,11 +50,6 @@ export function toResult({ isolation }: Runner, plan: RunPlan, outcome: Supervis
     usage: usageOf(outcome, plan.queueMs),
     isolation: { backend: isolation.backend, warm: outcome.warm, memory: isolation.memory },
   };
-}
-
-export function printedBy(outcome: Outcome): Pick<RunResult, "stdout" | "stderr" | "truncated"> {
-  const [stdout, stderr] = [toText(outcome.stdout), toText(outcome.stderr)];
-  return { stdout: stdout.text, stderr: stderr.text, truncated: { stdout: stdout.dropped, stderr: stderr.dropped } };
 }
 
 export function usageOf({ wallMs, cpuMs, peakMemoryBytes }: Outcome, queueMs: number): RunResult["usage"] {

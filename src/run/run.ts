@@ -49,15 +49,15 @@ export function run(core: Core, request: RunRequest, call: Call): Promise<RunRes
       if (built?.bytes) contents.besideProgram.push({ name: COMPILED, bytes: built.bytes, mode: 0o555 });
       if (!slot || built?.bytes === null) {
         const variables = live ? untouchedVariables(core, live) : null;
-        result = { ...unrunResult(runner, plan, built?.bytes === null ? built : undefined), variables };
+        result = { ...(await unrunResult(runner, plan, built?.bytes === null ? built : undefined)), variables };
       } else if (live && workspace && kept)
         ({ result, otherCpuMs } = await runLive(core, { session: live, plan: allowed, contents, workspace, kept }));
       else {
         await core.leases.makeRoom();
         await using sandbox = await stage(runner, plan, contents);
         const outcome = await supervise(core, sandbox, allowed, stepOf(allowed, contents.program));
-        const files = await collect(sandbox, outcome, contents, plan.limits, workspace);
-        result = toResult(runner, allowed, { ...outcome, ...files });
+        const files = await collect(sandbox, outcome, contents, plan, workspace);
+        result = await toResult(runner, allowed, { ...outcome, ...files });
       }
       result.compile = built?.compile ?? null;
     }

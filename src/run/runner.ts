@@ -11,7 +11,8 @@ import type { Settings } from "../host/settings/settings.js";
 import type { RunnerState } from "../host/state.js";
 import { packageRoot } from "../package.js";
 import { Line } from "../policy/line.js";
-import { Readiness } from "./readiness.js";
+import { hasRoom } from "../store/room.js";
+import { DISK_FULL, Readiness } from "./readiness.js";
 import type { Supervisor } from "./supervisor.js";
 
 /** What this host has for running programs. It has no opinion on who may run what. */
@@ -63,6 +64,7 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
   // A load balancer sends a cancellation to the node that the id names.
   const idPrefix = `run_${settings.node_name ? `${settings.node_name}_` : ""}${host.instance.id}`;
   let closing: Promise<void> | undefined;
+  let room = { has: true, until: 0 };
 
   const runner: Runner = {
     host,
@@ -87,8 +89,10 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
     abilities: () => ({ warm: readiness.warm, overlay: readiness.overlay }),
     state() {
       const { problem, supervisor } = readiness.current();
+      if (performance.now() > room.until)
+        room = { has: hasRoom(host.instance.home, 64 * 1024), until: performance.now() + 1000 };
       return {
-        problem,
+        problem: problem ?? (room.has ? null : DISK_FULL),
         ...runner.isolation,
         ...runner.abilities(),
         cgroups: host.cgroups,

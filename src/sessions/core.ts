@@ -43,6 +43,7 @@ export interface Sessions {
   restart(id: string, call: Call): Promise<SessionInfo>;
   listFiles(id: string, call: Call): Promise<FileEntry[]>;
   readFile(id: string, name: string, call: Call): Promise<Uint8Array>;
+  streamFile(id: string, name: string, call: Call): ReturnType<SessionStore["stream"]>;
   /** Reads the files that `pick` chooses, as one call. */
   readFiles(
     id: string,

@@ -10,7 +10,7 @@ import type { Turn } from "./types.js";
 
 type Files = Pick<
   Sessions,
-  "listFiles" | "history" | "readFile" | "readFiles" | "writeFile" | "deleteFile" | "rollback"
+  "listFiles" | "history" | "readFile" | "streamFile" | "readFiles" | "writeFile" | "deleteFile" | "rollback"
 >;
 
 /** A change, worked out from the files as they are now, or the question that has to be answered before it can be. */
@@ -48,6 +48,15 @@ export function createFiles(core: Core): Files {
         call,
         () => reading(checkName(name)),
         () => store.read(id, name),
+      ),
+
+    streamFile: (id, name, call) =>
+      look(
+        core,
+        id,
+        call,
+        () => reading(checkName(name)),
+        () => store.stream(id, name),
       ),
 
     readFiles: (id, pick, call) =>

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { DatabaseSyncInstance, StatementSyncInstance } from "@photostructure/sqlite";
 import { Refusal } from "../contract/errors.js";
 import { flushToDisk } from "./files.js";
+import { hasRoom } from "./room.js";
 import { connect, createRetrier, sqliteCodeOf, sqliteCodes } from "./sqlite.js";
 
 export const databaseName = "state.db";
@@ -37,6 +38,11 @@ export interface WriteOptions {
 }
 
 const reserveBytes = 256 * 1024;
+
+/** On a full disk, the room that was set aside lets a service start, so that sessions can be deleted. */
+export function freeReserveIfFull(stateDir: string): void {
+  if (!hasRoom(stateDir, reserveBytes)) rmSync(join(stateDir, "state.reserve"), { force: true });
+}
 
 export async function openDatabase(stateDir: string, name: "state" | "history" = "state"): Promise<Database> {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
@@ -121,7 +127,7 @@ export async function openDatabase(stateDir: string, name: "state" | "history" =
     close();
     refuse(error);
   });
-  if (name === "state") fillReserve(reserve);
+  if (name === "state" && hasRoom(stateDir, 4 * reserveBytes)) fillReserve(reserve);
   return { get, all, run, write, migrate, close };
 }
 

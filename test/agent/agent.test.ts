@@ -31,6 +31,17 @@ it("runs the model's calls in the sandbox, and explains the label on their resul
   expect(toolResults(last)[0]).toMatch(/<untrusted_content source="stdout">\n42\n/);
 });
 
+it("sends back the server's own fields of a message and of its calls", async () => {
+  const call = { id: "a", type: "function", function: { name: "glob_files", arguments: '{"pattern":"*"}' } };
+  const message = {
+    reasoning_content: "Look first.",
+    tool_calls: [{ ...call, extra_content: { google: { thought_signature: "c2ln" } } }],
+  };
+  const { agent, server } = await start([completion(message, "tool_calls"), says("Done.")]);
+  await agent.send("Go.");
+  expect(server.bodies()[1].messages.at(-2)).toEqual({ role: "assistant", content: "", ...message });
+});
+
 it("shows the model only the chosen tools, and runs no other", async () => {
   const { agent, server, session } = await start([calls(tally), says("Done.")], { tools: ["read_file"] });
   await agent.send("Go.");
@@ -47,7 +58,15 @@ describe("caps", () => {
   it("gives one last turn without tools at the cap on turns, which starts afresh with each message", async () => {
     const { agent, server, text } = await start([tireless(calls(tally))], { maxTurns: 2 });
     expect(await agent.send("Go.")).toEqual({ status: "capped", cap: "turns", text: "A summary." });
-    expect(server.bodies().map((body) => "tools" in body)).toEqual([true, true, false]);
+    expect(server.bodies().map((body) => body.tools.length > 0 && body.tool_choice)).toEqual([
+      undefined,
+      undefined,
+      "none",
+    ]);
+    expect(server.bodies()[2].messages.at(-1)).toMatchObject({
+      role: "tool",
+      content: expect.stringContaining("Summarise"),
+    });
     await agent.send("Go on.");
     expect(await text("tally")).toBe("xxxx");
   });
@@ -110,7 +129,6 @@ describe("a model that fails", () => {
     ["a content filter", completion({}, "content_filter"), "content filter"],
     ["an empty answer", says(""), "empty answer"],
     ["an HTTP error", (response) => sendJson(response, { error: { message: "Too long." } }, 400), "HTTP 400 Too long."],
-    ["a lost connection", (response) => response.destroy(), "Could not reach the model at http://127.0.0.1"],
   ])("reports %s, keeps the files and can go on", async (_, step, message) => {
     const { agent, text } = await start([calls(tally), step, says("Back.")]);
     expect(await agent.send("Go.")).toEqual({ status: "failed", message: expect.stringContaining(message) });

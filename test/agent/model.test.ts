@@ -30,8 +30,12 @@ it("follows no redirect", async () => {
   expect(other.connections()).toBe(0);
 });
 
-it("tries again after a 429", async () => {
-  const server = await scriptedModel((response) => sendJson(response, {}, 429, { "retry-after": "0" }), says("Hi."));
+it.each([
+  ["a 429", (response) => sendJson(response, {}, 429, { "retry-after": "0" })],
+  ["a 529", (response) => sendJson(response, {}, 529, { "retry-after": "0" })],
+  ["a dropped connection", (response) => void response.destroy()],
+])("tries again after %s", async (_, failure) => {
+  const server = await scriptedModel(failure, says("Hi."));
   expect((await chatModel(server)(turn)).text).toBe("Hi.");
 });
 

@@ -42,7 +42,7 @@ export function calls(...list: [name: string, args: unknown][]) {
 export const bash = (command: string) => calls(["run_bash", { command }]);
 
 /** Takes `step` for as long as it is given tools, and then summarises. */
-export const tireless = (step) => (_, body) => (body.tools ? step() : says("A summary."));
+export const tireless = (step) => (_, body) => (body.tool_choice !== "none" ? step() : says("A summary."));
 
 export const toolResults = (body): string[] => body.messages.filter((m) => m.role === "tool").map((m) => m.content);
 

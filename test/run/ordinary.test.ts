@@ -51,7 +51,49 @@ const cases = [
   [
     "a repr that fails is not the program's failure",
     { code: "class A:\n def __repr__(self): 1 / 0\nA()" },
-    { result: null },
+    { result: "<A that cannot be shown: ZeroDivisionError: division by zero>" },
+  ],
+  [
+    "an integer that is too long to show says so",
+    { code: "10 ** 5000" },
+    { result: has("cannot be shown: ValueError") },
+  ],
+  ...[
+    { code: 'import shutil\nshutil.copy("a", "b")\nopen("b", "a").write("y")' },
+    bash("cp a b && printf y >> b"),
+    { language: "node", code: 'const fs = require("fs"); fs.copyFileSync("a", "b"); fs.appendFileSync("b", "y")' },
+  ].map((request) => [
+    `a copy of an input can be changed in ${request.language ?? "python"}`,
+    { ...request, inputs: [{ name: "a", content: "x" }] },
+    { artifacts: [{ name: "b", content: "xy" }] },
+  ]),
+  ...["echo y >> a", "chmod +x a", "sed -i s/x/y/ a", "rm a"].map((command) => [
+    `${command} fails on an input, and the message names the option`,
+    bash(command, { inputs: [{ name: "a", content: "x" }] }),
+    { status: "error", stderr: has("a"), message: has("writable: true"), files: [] },
+  ]),
+  [
+    "a writable input is an ordinary file, and an artifact only if it changed",
+    bash("chmod +x run.sh && ./run.sh && sed -i s/x/y/ a && cat b", {
+      inputs: Object.entries({ "run.sh": "echo ran", a: "x", b: "z" }).map(([name, content]) => ({
+        name,
+        content,
+        writable: true,
+      })),
+    }),
+    { stdout: "ran\nz", files: expect.toSatisfy((names) => names.includes("a") && !names.includes("b")) },
+  ],
+  [
+    "a program caps its own address space, and then uses numpy",
+    {
+      code: "import resource\nresource.setrlimit(resource.RLIMIT_AS, (400 << 20,) * 2)\nimport numpy\nprint(numpy.ones(10 ** 6).sum())",
+    },
+    { stdout: "1000000.0\n" },
+  ],
+  [
+    "uid 0 and gid 0 have names",
+    { code: "import pwd, grp\nprint(pwd.getpwuid(0).pw_name, grp.getgrgid(0).gr_name)" },
+    { stdout: "root root\n" },
   ],
   [
     "the workspace holds the inputs alone",
@@ -340,4 +382,11 @@ sklearn.ensemble.RandomForestClassifier(4, n_jobs=2).fit(frame[["n"]], frame["�
 sns.set_theme(); sns.boxplot(frame, x="城市", y="n").figure.savefig("a.png")
 print(Image.open("a.png").size)`;
   return check(warm, { code }, { stdout: "10 10 11\n(640, 480)\n", files: ["a.parquet", "a.png", "a.xlsx"] });
+});
+
+test("a form sends writable inputs too", async () => {
+  const form = new FormData();
+  form.append("code", new Blob(["sed -i s/x/y/ a"]), "edit.sh");
+  form.append("writable_inputs", new Blob(["x"]), "a");
+  expect((await warm.execute(form)).artifacts).toMatchObject([{ name: "a", content: "y" }]);
 });

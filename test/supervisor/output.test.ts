@@ -23,14 +23,14 @@ test("keeps exactly the head and the tail, however the stream is split", () => {
   fc.assert(property, options);
 });
 
-test("never splits a character, and its marker counts every byte that is missing", () => {
+test("never splits a character, and its marker counts every byte that is missing", async () => {
   const text = fc.string({ unit: fc.constantFrom("a", "é", "気", "🙂"), maxLength: 30 });
-  const property = fc.property(text, fc.nat(60), (original, limit) => {
-    const shown = toText(keep([Buffer.from(original)], limit));
+  const property = fc.asyncProperty(text, fc.nat(60), async (original, limit) => {
+    const shown = await toText(keep([Buffer.from(original)], limit));
     if (Buffer.byteLength(original) <= limit) return void expect(shown).toEqual({ text: original, dropped: 0 });
     const [start, end] = shown.text.split(`\n[… ${shown.dropped} bytes truncated …]\n`);
     expect([original.startsWith(start), original.endsWith(end)]).toEqual([true, true]);
     expect(Buffer.byteLength(start + end) + shown.dropped).toBe(Buffer.byteLength(original));
   });
-  fc.assert(property, options);
+  await fc.assert(property, options);
 });

@@ -50,7 +50,7 @@ async function tryRunner(
 async function tryProfile(runner: Runner, profile: string, code: string, signal?: AbortSignal): Promise<string | null> {
   try {
     const outcome = await tryProgram(runner, { code, profile }, { signal });
-    const { text } = toText(outcome.stdout);
+    const { text } = await toText(outcome.stdout);
     if (outcome.status !== "ok") return problemOf(outcome);
     return text === "42\n" ? null : `It printed ${JSON.stringify(text)}.`;
   } catch (error) {

@@ -8,6 +8,7 @@ import { readFile, readInputs } from "./files.js";
 
 export interface RunOptions {
   input?: string[];
+  writable?: string[];
   out?: string;
   json?: boolean;
   language?: string;
@@ -33,7 +34,10 @@ export async function requestFromCommand(file: string, args: string[], options: 
       limits: Object.fromEntries(limits),
     },
     {
-      inputs: readInputs(options.input ?? []),
+      inputs: [
+        ...readInputs(options.input ?? []),
+        ...readInputs(options.writable ?? []).map((input) => ({ ...input, writable: true })),
+      ],
       stdin: options.stdin === undefined ? undefined : await readFileOrStdin(options.stdin),
     },
   );

@@ -45,7 +45,12 @@ export function authenticate(
     const known = hasKeys(engine.settings) || caller.session !== undefined;
     throw new Refusal(known ? "forbidden" : "unauthorized", needsOperator);
   }
-  return { caller, requestId: exchange.id, signal: exchange.signal };
+  return {
+    caller,
+    requestId: exchange.id,
+    signal: exchange.signal,
+    holdOnDisk: (bytes, release) => exchange.hold("spools", bytes, release),
+  };
 }
 
 function keyIn(authorization: string, basicAuth = false): string | undefined {

@@ -26,7 +26,7 @@ export function createApp(engine: Engine, routes: Route[] = allRoutes(engine)): 
     }
   };
 
-  for (const route of routes) app.on(route.method, route.path, (c) => answer(c, route));
+  for (const route of routes) app.on(route.method, route.path, (c) => (c.env.exchange.handled = answer(c, route)));
   return app.notFound((c) => answer(c, undefined));
 }
 

@@ -2,6 +2,7 @@ import type { ServerResponse } from "node:http";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { JudgeEvent } from "../../contract/judge.js";
 import type { RunEvent } from "../../contract/result.js";
+import { isSmall, writeJson } from "./large-json.js";
 import { asRefusal } from "./refusal.js";
 import type { Context } from "./route.js";
 
@@ -20,7 +21,8 @@ export async function streamRun(
   const stream = new EventStream(c.env.outgoing);
   try {
     const result = await run((event) => stream.report(event));
-    stream.end("result", result);
+    if (isSmall(result)) stream.end("result", result);
+    else await stream.endWith(() => writeJson(c, result, escapeLineBreaks));
   } catch (error) {
     if (!c.env.outgoing.headersSent) throw error;
     stream.end("error", asRefusal(error, c));
@@ -56,6 +58,16 @@ export class EventStream {
     this.#outgoing.end();
   }
 
+  /** For a large result, whose data `write` sends. */
+  async endWith(write: () => Promise<void>): Promise<void> {
+    for (const { type, ...fields } of this.#waiting.splice(0)) this.#write(type, fields);
+    this.#begin();
+    clearInterval(this.#keepAlive);
+    this.#outgoing.write("event: result\ndata: ");
+    await write();
+    this.#outgoing.end("\n\n");
+  }
+
   #flush(): void {
     while (!this.#outgoing.writableNeedDrain) {
       const next = this.#waiting.shift();
@@ -66,18 +78,24 @@ export class EventStream {
   }
 
   #write(name: string, data: unknown): void {
-    const outgoing = this.#outgoing;
-    if (outgoing.destroyed) return;
-    if (!outgoing.headersSent) {
-      const unbuffered = { "Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no" };
-      outgoing.writeHead(200, { "Content-Type": "text/event-stream; charset=utf-8", ...unbuffered });
-      // Not while output waits: a write would hide the stall from the connection's timeout.
-      this.#keepAlive = setInterval(() => outgoing.writableLength > 0 || outgoing.write(": alive\n\n"), keepAliveMs);
-    }
-    // Some clients split lines at these three as well, and JSON leaves them bare.
-    const text = JSON.stringify(data).replace(/[\u0085\u2028\u2029]/g, escapeCharacter);
-    outgoing.write(`event: ${name}\ndata: ${text}\n\n`);
+    if (this.#outgoing.destroyed) return;
+    this.#begin();
+    this.#outgoing.write(`event: ${name}\ndata: ${escapeLineBreaks(JSON.stringify(data))}\n\n`);
   }
+
+  #begin(): void {
+    const outgoing = this.#outgoing;
+    if (outgoing.headersSent) return;
+    const unbuffered = { "Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no" };
+    outgoing.writeHead(200, { "Content-Type": "text/event-stream; charset=utf-8", ...unbuffered });
+    // Not while output waits: a write would hide the stall from the connection's timeout.
+    this.#keepAlive = setInterval(() => outgoing.writableLength > 0 || outgoing.write(": alive\n\n"), keepAliveMs);
+  }
+}
+
+/** Some clients split lines at these three as well, and JSON leaves them bare. */
+function escapeLineBreaks(json: string): string {
+  return json.replace(/[\u0085\u2028\u2029]/g, escapeCharacter);
 }
 
 function escapeCharacter(character: string): string {

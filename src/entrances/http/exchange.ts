@@ -11,10 +11,12 @@ export interface Exchange {
   /** Aborted when the connection closes before the answer has gone. */
   readonly signal: AbortSignal;
   readonly traffic: Traffic;
+  /** Resolves when the route has returned. */
+  handled?: Promise<unknown>;
   /** Set once the key is known. */
   caller?: Caller;
-  /** Bytes of the body that count against the budget, until the answer has gone. */
-  held: number;
+  /** Counts bytes against a budget until the answer has gone, and then calls `release`. */
+  hold(budget: "bodies" | "spools", bytes: number, release?: () => void): void;
   /** The fields of the request's log line. Handlers may add ids, and never a caller's text. */
   readonly line: Record<string, string | number | undefined>;
 }
@@ -22,7 +24,9 @@ export interface Exchange {
 /** What the requests of one server share. */
 export interface Traffic {
   readonly log: Logger;
+  /** What is held in memory, and on disk. */
   readonly bodies: BodyBudget;
+  readonly spools: BodyBudget;
   /** For each connection, the functions that end its unanswered exchanges. */
   readonly open: Map<Socket, Set<() => void>>;
   draining: boolean;
@@ -39,7 +43,20 @@ export function beginExchange(incoming: IncomingMessage, outgoing: ServerRespons
   const id = requestId(incoming.headers["x-request-id"]);
   const controller = new AbortController();
   const line = { request_id: id, method: incoming.method };
-  const exchange: Exchange = { id, signal: controller.signal, traffic, held: 0, line };
+  const held = { bodies: 0, spools: 0 };
+  const releases: (() => void)[] = [];
+  const giveBack = (): void => {
+    for (const budget of ["bodies", "spools"] as const) traffic[budget].take(exchange.caller?.id ?? "", -held[budget]);
+    held.bodies = held.spools = 0;
+    for (const release of releases.splice(0)) release();
+  };
+  const hold: Exchange["hold"] = (budget, bytes, release) => {
+    traffic[budget].take(exchange.caller?.id ?? "", bytes);
+    held[budget] += bytes;
+    if (release) releases.push(release);
+    if (!unanswered.has(end)) void exchange.handled?.then(giveBack);
+  };
+  const exchange: Exchange = { id, signal: controller.signal, traffic, hold, line };
   outgoing.setHeader("X-Request-Id", id);
   outgoing.setHeader("X-Content-Type-Options", "nosniff");
   if (traffic.draining) outgoing.setHeader("Connection", "close");
@@ -51,8 +68,9 @@ export function beginExchange(incoming: IncomingMessage, outgoing: ServerRespons
     // Destroying a socket also finishes the answer that was waiting in it.
     const sent = outgoing.writableFinished && !socket.destroyed;
     if (!sent) controller.abort();
-    traffic.bodies.release(exchange.held);
-    exchange.held = 0;
+    // A run whose caller has left may still be writing to its spool, or keeping files from it.
+    if (sent || releases.length === 0) giveBack();
+    else void exchange.handled?.then(giveBack);
     if (!incoming.complete) setTimeout(() => incoming.complete || socket.destroy(), lingerMs).unref();
     // 499 is what proxies log for a client that left before the answer.
     logExchange(exchange, sent ? outgoing.statusCode : 499, performance.now() - began);

@@ -32,7 +32,13 @@ export async function startServer(engine: Engine): Promise<HttpServer> {
   const { settings, log } = engine;
   checkBinding(settings);
   const bodies = new BodyBudget(settings.body_budget_mb * 2 ** 20);
-  const traffic: Traffic = { log, bodies, open: new Map(), draining: false };
+  const traffic: Traffic = {
+    log,
+    bodies,
+    spools: new BodyBudget(settings.answer_disk_mb * 2 ** 20),
+    open: new Map(),
+    draining: false,
+  };
   const server = httpServer(engine, traffic);
   await listen(server, settings);
   // Running out of descriptors fails one accept, and must not end the service.

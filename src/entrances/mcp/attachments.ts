@@ -1,4 +1,4 @@
-import type { CallToolResult, EmbeddedResource } from "@modelcontextprotocol/sdk/types.js";
+import type { CallToolResult, EmbeddedResource } from "@modelcontextprotocol/server";
 import type { ToolResult } from "../../contract/tool.js";
 import { oneLine } from "../tools/results/compose.js";
 import type { ToolContext } from "../tools/tool.js";
@@ -16,12 +16,13 @@ export async function withAttachments(
   const result = await call((files) => {
     const tooLarge: string[] = [];
     let room = ATTACHED_BYTES;
-    for (const { name, bytes } of files) {
-      if (bytes.length > room) tooLarge.push(oneLine(name));
+    for (const file of files) {
+      const { name, size } = file;
+      if (size > room) tooLarge.push(oneLine(name));
       else {
-        room -= bytes.length;
+        room -= size;
         const uri = `fumehood:///${name.split("/").map(encodeURIComponent).join("/")}`;
-        const resource = { uri, mimeType: "application/octet-stream", blob: bytes.toString("base64") };
+        const resource = { uri, mimeType: "application/octet-stream", blob: file.bytes.toString("base64") };
         attached.push({ type: "resource", resource, annotations: { audience: ["user"] } });
       }
     }

@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { WebStandardStreamableHTTPServerTransport as Transport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
-import { CancelledNotificationSchema, isInitializeRequest, type RequestId } from "@modelcontextprotocol/sdk/types.js";
-import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
+import {
+  createMcpHandler,
+  isInitializeRequest,
+  isLegacyRequest,
+  type RequestId,
+  WebStandardStreamableHTTPServerTransport as Transport,
+} from "@modelcontextprotocol/server";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
+import { z } from "zod";
 import type { Call } from "../../contract/call.js";
 import { sha256 } from "../../contract/sha256.js";
 import type { Engine } from "../../run/engine.js";
@@ -23,6 +29,10 @@ interface LiveCall {
 
 const clientHeader = "mcp-session-id";
 const cancellation = { jsonrpc: "2.0", method: "notifications/cancelled" } as const;
+const cancellationSchema = z.object({
+  method: z.literal(cancellation.method),
+  params: z.object({ requestId: z.union([z.string(), z.number()]) }),
+});
 const rememberedCancellations = 1024;
 
 /**
@@ -41,6 +51,7 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
     async post(request, body, call) {
       // Before the stream starts, so that an unknown or foreign session is an HTTP error.
       toolbox.names(call);
+      if (!(await isLegacyRequest(request, body))) return postModern(request, body, call);
       const client = clientOf(request, call);
       const messages = Array.isArray(body) ? body : [body];
       for (const message of messages) cancelIfAsked(message, client, request.headers.has(clientHeader));
@@ -49,16 +60,13 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
       const hangUp = () => void transport.close();
       const tools: McpTools = {
         list: async () => toolbox.list("mcp", call),
-        async call(name, args, signal, id) {
+        async call(name, args, { signal, id }) {
           // A cancelled call gets no answer, so its stream has to be closed. A batch's stream has others to carry.
           const cancelOne = () => transport.onmessage?.({ ...cancellation, params: { requestId: id } });
           const entry = { client, id, cancel: messages.length === 1 ? hangUp : cancelOne };
           live.add(entry);
           if (cancelledEarly.delete(keyOf(client, id))) entry.cancel();
-          const callTool = (keepFiles?: ToolCall["keepFiles"]) =>
-            toolbox.call(name, args, { ...call, signal, keepFiles });
-          const hasSession = (call.session ?? call.caller.session) !== undefined;
-          return (hasSession ? callTool() : withAttachments(callTool)).finally(() => live.delete(entry));
+          return callTool(name, args, { ...call, signal }).finally(() => live.delete(entry));
         },
       };
       await createMcpServer(tools, engine.log, validator).connect(transport);
@@ -80,8 +88,29 @@ export function createMcpOverHttp(engine: Engine): McpOverHttp {
     },
   };
 
+  /** Since 2026-07-28 the protocol has no sessions, and a client cancels by closing the connection. */
+  async function postModern(request: Request, parsedBody: unknown, call: ToolCall): Promise<Response> {
+    const tools: McpTools = {
+      list: async () => toolbox.list("mcp", call),
+      call: (name, args) => callTool(name, args, call),
+    };
+    const handler = createMcpHandler(() => createMcpServer(tools, engine.log, validator), {
+      legacy: "reject",
+      maxSubscriptions: 0,
+    });
+    call.signal?.addEventListener("abort", () => void handler.close(), { once: true });
+    const response = await handler.fetch(request, { parsedBody });
+    response.headers.delete("connection");
+    return response;
+  }
+
+  function callTool(name: string, args: unknown, call: ToolCall) {
+    const keeping = (keepFiles?: ToolCall["keepFiles"]) => toolbox.call(name, args, { ...call, keepFiles });
+    return (call.session ?? call.caller.session) === undefined ? withAttachments(keeping) : keeping();
+  }
+
   function cancelIfAsked(message: unknown, client: string, identified: boolean): void {
-    const id = CancelledNotificationSchema.safeParse(message).data?.params.requestId;
+    const id = cancellationSchema.safeParse(message).data?.params.requestId;
     if (id === undefined) return;
     const [only, ...others] = [...live].filter((entry) => entry.client === client && entry.id === id);
     // Clients that send no session id cannot be told apart, and a guess could kill another's run.

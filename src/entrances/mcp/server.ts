@@ -1,25 +1,24 @@
-import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import {
-  CallToolRequestSchema,
   type CallToolResult,
-  ErrorCode,
-  ListToolsRequestSchema,
-  McpError,
-  type ProgressToken,
-  type RequestId,
-  type ServerNotification,
-} from "@modelcontextprotocol/sdk/types.js";
-import type { jsonSchemaValidator } from "@modelcontextprotocol/sdk/validation";
+  type InputRequiredResult,
+  type jsonSchemaValidator,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import type { Logger } from "pino";
 import { Refusal } from "../../contract/errors.js";
 import { type ToolDefinition, untrustedContentPrompt } from "../../contract/tool.js";
 import { version } from "../../package.js";
 import { presentRefusal } from "../tools/results/refusal.js";
 
+export type McpRequest = ServerContext["mcpReq"];
+
 /** The tools of one caller. */
 export interface McpTools {
   list(): Promise<ToolDefinition[]>;
-  call(name: string, args: unknown, signal: AbortSignal, id: RequestId): Promise<CallToolResult>;
+  call(name: string, args: unknown, request: McpRequest): Promise<CallToolResult | InputRequiredResult>;
 }
 
 const progressEveryMs = 1000;
@@ -35,17 +34,20 @@ export function createMcpServer(tools: McpTools, log: Logger, validator?: jsonSc
     { capabilities: { tools: {} }, instructions: untrustedContentPrompt, jsonSchemaValidator: validator },
   );
 
-  server.setRequestHandler(ListToolsRequestSchema, async () => ({ tools: await tools.list() }));
+  server.setRequestHandler("tools/list", async () => ({ tools: await tools.list() }));
 
-  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, requestId, sendNotification }) => {
-    const progress = reportProgress(params._meta?.progressToken, sendNotification);
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+    const progress = reportProgress(mcpReq);
     try {
-      return await tools.call(params.name, params.arguments, signal, requestId);
+      return await tools.call(params.name, params.arguments, mcpReq);
     } catch (error) {
       if (error instanceof Refusal && error.code !== "not_found") return presentRefusal(error);
-      if (error instanceof Refusal) throw new McpError(ErrorCode.InvalidParams, error.message);
-      if (!signal.aborted) log.error({ err: error }, "a tool call failed");
-      throw new McpError(ErrorCode.InternalError, "The call failed inside fumehood. Its log has the cause.");
+      if (error instanceof Refusal) throw new ProtocolError(ProtocolErrorCode.InvalidParams, error.message);
+      if (!mcpReq.signal.aborted) log.error({ err: error }, "a tool call failed");
+      throw new ProtocolError(
+        ProtocolErrorCode.InternalError,
+        "The call failed inside fumehood. Its log has the cause.",
+      );
     } finally {
       clearInterval(progress);
     }
@@ -55,16 +57,14 @@ export function createMcpServer(tools: McpTools, log: Logger, validator?: jsonSc
 }
 
 /** Progress keeps a client's own timeout from ending a long run, or a wait for approval. */
-function reportProgress(
-  progressToken: ProgressToken | undefined,
-  send: (notification: ServerNotification) => Promise<void>,
-): NodeJS.Timeout | undefined {
+function reportProgress({ _meta, notify }: McpRequest): NodeJS.Timeout | undefined {
+  const progressToken = _meta?.progressToken;
   if (progressToken === undefined) return undefined;
   let seconds = 0;
   return setInterval(() => {
     seconds += progressEveryMs / 1000;
     const params = { progressToken, progress: seconds, message: `Still working after ${seconds} s` };
     // A client that has gone is noticed by the transport.
-    send({ method: "notifications/progress", params }).catch(() => {});
+    notify({ method: "notifications/progress", params }).catch(() => {});
   }, progressEveryMs);
 }

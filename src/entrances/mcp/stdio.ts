@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { setImmediate } from "node:timers/promises";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { StdioServerTransport, serveStdio as serveEitherEra } from "@modelcontextprotocol/server/stdio";
 import { Refusal } from "../../contract/errors.js";
 import { bounds } from "../../contract/limits.js";
 import { liveOrPlain } from "../../contract/live-or-plain.js";
@@ -8,7 +8,7 @@ import type { SessionOptions } from "../../contract/session.js";
 import { clip } from "../../contract/text.js";
 import type { Engine } from "../../run/engine.js";
 import { createToolbox, type ToolCall } from "../tools/toolbox.js";
-import { askThroughHost } from "./approvals.js";
+import { askingHost } from "./approvals.js";
 import { createMcpServer, type McpTools } from "./server.js";
 import { wholeLines } from "./whole-lines.js";
 
@@ -39,28 +39,33 @@ export async function serveStdio(
     }
   };
 
-  const tools: McpTools = {
-    list: async () => toolbox.list("mcp", { caller, session: await current() }),
-    call: async (name, args, signal) =>
-      toolbox.call(name, args, { caller, session: await current(), signal, keepFiles }),
-  };
-  const server = createMcpServer(tools, engine.log);
+  const asking = askingHost(engine);
   // A parser's message may quote the host's text, which does not belong in a log.
-  server.onerror = ({ name, message }) =>
+  const onerror = ({ name, message }: Error) =>
     engine.log.warn({ problem: name === "Error" ? clip(message) : name }, "an MCP message could not be used");
-  const stopAsking = askThroughHost(engine, server);
-  const closed = new Promise<void>((resolve) => {
-    server.onclose = resolve;
-  });
+  const serverFor = ({ era }: { era: string }) => {
+    const tools: McpTools = {
+      list: async () => toolbox.list("mcp", { caller, session: await current() }),
+      call: (name, args, request) =>
+        asking(request, era === "modern", async (call) =>
+          toolbox.call(name, args, { ...call, caller, session: await current(), keepFiles }),
+        ),
+    };
+    return createMcpServer(tools, engine.log);
+  };
   const input = process.stdin.pipe(wholeLines(bounds.bodyBytes));
   process.stdin.on("error", () => input.end());
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: bounds.bodyBytes });
+  const server = serveEitherEra(serverFor, { transport, onerror });
+  const closed = new Promise<void>((resolve) => {
+    const { onclose } = transport;
+    transport.onclose = () => resolve(onclose?.());
+  });
   try {
-    await server.connect(new StdioServerTransport(input, process.stdout, { maxBufferSize: bounds.bodyBytes }));
     if (!stop.aborted) await Promise.race([closed, once(input, "end"), once(stop, "abort")]);
     // Answers that are ready still go out.
     await setImmediate();
   } finally {
-    stopAsking();
     process.stdin.destroy();
     await server.close();
     // One that cannot be ended now ends when its time runs out.

@@ -106,9 +106,13 @@ async function runProgram(body: object, language: Language, context: ToolContext
   const request = parseRequest({ ...body, language, session, displays: language === "python" }, { data: rawData });
   const result = await engine.execute(request, call);
   const notes = keepFiles?.(
-    withoutToolFolders(result.artifacts).kept.map(({ name, content, encoding }) => ({
-      name,
-      bytes: Buffer.from(content, encoding),
+    withoutToolFolders(result.artifacts).kept.map((file) => ({
+      name: file.name,
+      size: file.size,
+      // Only those that are wanted are read.
+      get bytes() {
+        return Buffer.from(file.content, file.encoding);
+      },
     })),
   );
   return presentRun(result, {
@@ -146,7 +150,7 @@ function describeWhatLasts(language: Language, { session, isLive }: ToolScope): 
 }
 
 function shownInputs({ sources: { roots, hosts } }: ToolScope) {
-  const { name, content, encoding, path, url } = inputSchema.shape;
+  const { name, content, encoding, writable, path, url } = inputSchema.shape;
   const others = {
     ...(roots.length > 0 && {
       path: path.describe(
@@ -156,7 +160,7 @@ function shownInputs({ sources: { roots, hosts } }: ToolScope) {
     ...(hosts.length > 0 && { url: url.describe(`In place of content: a URL on ${hosts.join(", ")}.`) }),
   };
   const text = (Object.keys(others).length > 0 ? content : content.unwrap()).describe("The file's content.");
-  const input = z.strictObject({ name, content: text, encoding, ...others });
+  const input = z.strictObject({ name, content: text, encoding, writable, ...others });
   return z.array(input).optional().describe("Files that the program can read.");
 }
 

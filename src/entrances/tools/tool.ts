@@ -37,6 +37,7 @@ export interface ToolScope {
 
 export interface MadeFile {
   name: string;
+  size: number;
   bytes: Buffer;
 }
 

@@ -11,6 +11,7 @@ import { readFile } from "./files/read.js";
 import { globFiles, grep } from "./files/search.js";
 import { editFile, writeFile } from "./files/write.js";
 import { listInputs } from "./list-inputs.js";
+import { fitImages } from "./results/fit-images.js";
 import { presentRefusal } from "./results/refusal.js";
 import { pythonReport, runBash, runCompiled, runNode } from "./run-tools.js";
 import { createMatcher } from "./search/matcher.js";
@@ -60,7 +61,7 @@ export function createToolbox(engine: Engine): Toolbox {
 
     async call(name, args, toolCall) {
       try {
-        return await attempt(name, args, toolCall);
+        return await fitImages(await attempt(name, args, toolCall));
       } catch (error) {
         if (error instanceof Refusal) await record(error, name, toolCall);
         throw error;

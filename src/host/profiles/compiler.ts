@@ -14,6 +14,7 @@ import { mkdtemp, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { sha256 } from "../../contract/sha256.js";
+import { packageRoot } from "../../package.js";
 import { makeReadable } from "../kit.js";
 import { findProgram } from "../setup/host.js";
 import type { Definition } from "./definitions.js";
@@ -28,21 +29,16 @@ export interface Toolchain extends Interpreter {
   prepare(): Promise<void>;
 }
 
-export interface BuildFolders {
-  kit: string;
-  /** Where shared builds may be kept, best first. */
-  shared: string[];
-}
-
 /** Asks a compiler, on the host, what it is and what it needs. Throws if it is missing or does not answer. */
 export async function inspectCompiler(
   command: string,
   { compiler, args = [] }: Definition & Required<Pick<Definition, "compiler">>,
-  folders: BuildFolders,
+  /** Where shared builds may be kept, best first. */
+  folders: string[],
 ): Promise<Toolchain> {
   const found = findProgram(command);
   if (!found) throw new Error(`"${command}" is not an executable file, or is not on the PATH.`);
-  const script = join(folders.kit, compiler.script);
+  const script = join(packageRoot, "profiles", compiler.script);
   const lines = (await runScript(script, "describe", { COMPILER: found }, "/")).split("\n");
   const all = (key: string) => lines.flatMap((line) => (line.startsWith(`${key}=`) ? line.slice(key.length + 1) : []));
   const [executable = found] = all("compiler");
@@ -53,7 +49,7 @@ export async function inspectCompiler(
     const { size, mtimeMs } = statSync(realpathSync(executable));
     const recipe = readdirSync(dirname(script)).map((name) => readFileSync(join(dirname(script), name), "utf8"));
     const name = `${dirname(compiler.script)}-${sha256(JSON.stringify([env, version, size, mtimeMs, recipe])).slice(0, 16)}`;
-    env.SHARED = join(placeFor(name, folders.shared), "built");
+    env.SHARED = join(placeFor(name, folders), "built");
     toCompile.push(dirname(env.SHARED));
   }
   let preparing: Promise<void> | undefined;

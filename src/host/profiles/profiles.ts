@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../../contract/limits.js";
 import { interpretedLanguages, languages } from "../../contract/profile.js";
-import { packageRoot } from "../../package.js";
 import { inspectWithLayer, readLayers, stampOf } from "../packages/layers.js";
 import { SettingsError } from "../settings/error.js";
 import type { Settings } from "../settings/settings.js";
@@ -34,7 +33,7 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
     const { compiler } = definition;
     if (compiler) {
       const shared = [join(settings.runtime_dir, "compilers"), join(dirname(kit), "compilers")];
-      return inspectCompiler(command, { ...definition, compiler }, { kit, shared }).then(
+      return inspectCompiler(command, { ...definition, compiler }, shared).then(
         (interpreter) => [{ name, definition, interpreter }],
         (error: Error) => {
           if (settings.profiles[name]?.executable === undefined) return [];
@@ -67,7 +66,7 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
 
 /** Makes the shared builds in the runtime directory, so that no request waits for them. */
 export async function prepareCompilers(settings: Settings, say: (line: string) => void): Promise<void> {
-  const folders = { kit: join(packageRoot, "profiles"), shared: [join(settings.runtime_dir, "compilers")] };
+  const folders = [join(settings.runtime_dir, "compilers")];
   for (const [name, { compiler, executable = "", ...definition }] of readDefinitions(settings.profiles)) {
     if (!compiler?.shares || !findProgram(executable)) continue;
     say(`Building what ${name} programs share…`);

@@ -19,7 +19,12 @@ export const serverSettings = {
     .int()
     .min(1)
     .default(256)
-    .describe("The most that request bodies held at once may add up to. Beyond it the answer is 429."),
+    .describe("Memory for request bodies and unread answers. Beyond it the answer is 429."),
+  answer_disk_mb: z
+    .int()
+    .min(1)
+    .default(2048)
+    .describe("Disk for the artifacts of unread answers. Beyond it the answer is 429."),
   client_timeout_ms: milliseconds
     .min(100)
     .default(30_000)

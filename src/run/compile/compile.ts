@@ -12,8 +12,9 @@ import type { Core } from "../core.js";
 import type { OpenedInput } from "../inputs.js";
 import { readListing } from "../listing.js";
 import { explainOutcome } from "../message.js";
+import { printedBy } from "../output-text.js";
 import type { Job, RunPlan } from "../plan.js";
-import { printedBy, usageOf } from "../result.js";
+import { usageOf } from "../result.js";
 import type { Runner } from "../runner.js";
 import type { Sandbox } from "../sandbox.js";
 import { stage } from "../stage.js";
@@ -92,7 +93,7 @@ export async function build(
   } catch (error) {
     outcome = emptyOutcome("sandbox_error", (error as Error).message);
   }
-  const { stdout, stderr } = printedBy(outcome);
+  const { stdout, stderr } = await printedBy(outcome);
   const report = { exit_code: outcome.exit?.code ?? null, stdout, stderr, usage: usageOf(outcome, 0), cached: false };
   if (typeof made !== "string") return { compile: { status: "ok", ...report }, bytes: made };
   const status = outcome.status === "ok" ? "error" : outcome.status;

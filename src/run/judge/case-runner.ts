@@ -6,9 +6,10 @@ import { planContents } from "../contents.js";
 import type { StagedFile } from "../directory.js";
 import type { OpenedInput } from "../inputs.js";
 import { explainOutcome } from "../message.js";
+import { printedBy } from "../output-text.js";
 import type { Job } from "../plan.js";
 import type { Program } from "../program.js";
-import { printedBy, usageOf } from "../result.js";
+import { usageOf } from "../result.js";
 import type { Runner } from "../runner.js";
 import type { Sandbox } from "../sandbox.js";
 import { stage } from "../stage.js";
@@ -81,7 +82,7 @@ export class CaseRunner implements AsyncDisposable {
   }
 }
 
-function toCaseResult(outcome: Outcome, limits: Limits, wrongLine: number | null): CaseResult {
+async function toCaseResult(outcome: Outcome, limits: Limits, wrongLine: number | null): Promise<CaseResult> {
   return {
     status: wrongLine === null ? outcome.status : "wrong_answer",
     exit_code: outcome.exit?.code ?? null,
@@ -90,7 +91,7 @@ function toCaseResult(outcome: Outcome, limits: Limits, wrongLine: number | null
       wrongLine === null
         ? explainOutcome(outcome, limits, null)
         : `The output differs from expected_stdout at line ${wrongLine}.`,
-    ...printedBy(outcome),
+    ...(await printedBy(outcome)),
     usage: usageOf(outcome, 0),
   };
 }

@@ -55,7 +55,7 @@ async function compileAndRun(
   using slot = await waitForSlot(runner, plan);
   const startedAt = performance.now();
   const built = slot && (await compile(core, plan, inputs, budget));
-  const unrun = unrunResult(runner, plan, built?.bytes === null ? built : undefined);
+  const unrun = await unrunResult(runner, plan, built?.bytes === null ? built : undefined);
   await budget.settleCompiler(built?.compile.usage.cpu_ms ?? 0, built?.bytes === null || !slot);
 
   const batch =

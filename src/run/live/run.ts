@@ -29,7 +29,7 @@ export async function runLive(core: Core, run: LiveRun): Promise<{ result: RunRe
     const started = await startInterpreter(core, run, lease);
     const found = store.live.get(session);
     const outcome = started.failure ?? (await supervise(core, lease.sandbox, plan, await stepFor(run, lease)));
-    const files = started.failure ? nothing : await collect(lease.sandbox, outcome, contents, plan.limits, workspace);
+    const files = started.failure ? nothing : await collect(lease.sandbox, outcome, contents, plan, workspace);
     const ended = { ...outcome, ...files };
     const after = await finish(core, run, lease, ended, started.failure !== undefined);
     const lost = [...new Set([...found.lost, ...(after === "lost" ? found.variables.map(({ name }) => name) : [])])];
@@ -38,7 +38,7 @@ export async function runLive(core: Core, run: LiveRun): Promise<{ result: RunRe
       after,
       lost: lost.sort(),
     };
-    const result = toResult(runner, plan, ended);
+    const result = await toResult(runner, plan, ended);
     const message = [result.message, ...explainVariables(variables, found.cause, outcome)].filter(Boolean).join(" ");
     return { result: { ...result, variables, message: message || null }, otherCpuMs: found.owedCpuMs + started.cpuMs };
   } finally {

@@ -53,6 +53,22 @@ test("files go in, can be changed, and come back under the names that were asked
   expect(body.files).toEqual({ "./out.bin": "/w==", "in/log.txt": base64("one two"), "same.txt": base64("same") });
 });
 
+test("fetch_files omits what the program deleted, and says why it cannot give an absolute path", async () => {
+  const { body } = await send({
+    code: 'import os\nos.remove("gone")\nopen("big", "wb").write(bytes(2_000_000))',
+    files: { gone: base64("x") },
+    fetch_files: ["gone", "/tmp/a", "/workspace/big"],
+  });
+  expect(Object.keys(body.files)).toEqual(["/workspace/big"]);
+  expect(Buffer.from(body.files["/workspace/big"], "base64").equals(Buffer.alloc(2_000_000))).toBe(true);
+  expect(body.message).toBe('"/tmp/a" was not returned: it is outside the working directory.');
+});
+
+test("a memory kill is explained in stderr, which is all that verl shows a model", async () => {
+  const code = 'import time\nx = b"x" * (300 << 20)\ntime.sleep(5)';
+  expect((await send({ code, memory_limit_MB: 64 })).body.run_result.stderr).toMatch(/memory/i);
+});
+
 test("stdout is whole beyond the default limit, for a grader to compare", async () => {
   expect((await send({ code: "print('x' * 400_000)" })).body.run_result.stdout.length).toBe(400_001);
 });

@@ -78,14 +78,24 @@ describe("a result", () => {
   });
 
   test("shows at most four images, and none that is too large or only named like one", async () => {
-    const { text, content } = await python(`import os
-from PIL import Image
+    const { text, content } = await python(`from PIL import Image
 open("a-fake.png", "w").write("text")
-Image.frombytes("RGB", (700, 700), os.urandom(1470000)).save("b-heavy.png")
-Image.new("L", (9000, 1)).save("c-wide.jpg")
+Image.new("1", (6000, 5000)).save("c-large.png")
 for name in ["d.jpg", "e.png", "f.png", "g.png", "h.png"]: Image.new("RGB", (9, 9)).save(name)`);
     expect(content.slice(1).map(({ mimeType }) => mimeType)).toEqual(["image/jpeg", ...Array(3).fill("image/png")]);
-    expect(text).toContain("4 images not shown");
+    expect(text).toContain("3 images not shown");
+  });
+
+  test("scales down the model's copies of large images, and keeps their colours", async () => {
+    const { content } = await python(`import random
+from PIL import Image
+Image.frombytes("RGB", (800, 800), random.Random(1).randbytes(1_920_000)).save("heavy.png")
+Image.new("RGB", (3000, 600), (200, 30, 0)).save("wide.png")`);
+    expect(JSON.stringify(content).length).toBeLessThan(1_000_000);
+    const inputs = content.slice(1).map(({ data }, index) => ({ name: `${index}`, content: data, encoding: "base64" }));
+    const code =
+      'from PIL import Image\nImage.open("0").load()\nImage.open("1").size, Image.open("1").getpixel((9, 9))';
+    expect((await service.execute({ code, inputs })).result).toBe("((2000, 400), (200, 30, 0))");
   });
 
   test("keeps output, values, exceptions and file names inside the label", async () => {

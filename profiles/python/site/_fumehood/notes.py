@@ -42,9 +42,10 @@ def note_result(value: object) -> str | None:
     """Return its repr, or the start of a long one."""
     try:
         text = repr_of_start(value)
-    except Exception:
+    except Exception as error:
         # The plain interpreter would not have called repr, so its failure is not the program's.
-        return None
+        why = next((one for one in error.args if type(one) is str), "")[:300]
+        text = f"<{type(value).__name__} that cannot be shown: {type(error).__name__}: {why}>"
     send(b"result", _cut(text, _RESULT_BYTES))
     return text
 

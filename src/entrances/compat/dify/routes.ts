@@ -3,6 +3,7 @@ import { httpStatusOf, type Refusal } from "../../../contract/errors.js";
 import { type DifyResponse, difyRequestSchema, difyResponseSchema } from "../../../contract/tool-drop-in.js";
 import { hasKeys } from "../../../host/settings/governance.js";
 import { readJson } from "../../http/body/index.js";
+import { answerJson } from "../../http/large-json.js";
 import { json, type RouteGroup } from "../../http/route.js";
 import { runForDify } from "./translate.js";
 
@@ -20,7 +21,7 @@ export const difyRoutes: RouteGroup = (engine) => [
     summary: "Runs a program as Dify's sandbox does.",
     body: { "application/json": difyRequestSchema },
     responses: { 200: json("The program's output, or the gate's refusal.", difyResponseSchema) },
-    handle: async (c, call) => c.json(await runForDify(engine, await readJson(c), call)),
+    handle: async (c, call) => answerJson(c, await runForDify(engine, await readJson(c), call)),
     onRefusal,
   },
   {

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { Readable } from "node:stream";
 import { z } from "zod";
 import { Refusal } from "../../../contract/errors.js";
 import { parseWith } from "../../../contract/parse.js";
@@ -42,15 +43,16 @@ export function callFilesystem(inside: Inside, task: string, body: unknown): Pro
   );
 }
 
-export async function readFile(inside: Inside, path: string): Promise<Uint8Array> {
+export async function readFile(inside: Inside, path: string): Promise<Readable> {
   const { engine, session, call } = inside;
   const name = nameInWorkspace(path);
   const throughRun = async () =>
-    Buffer.from((await inSandbox(inside, ["Read", absolute(path)])).content ?? "", "base64");
+    Readable.from([Buffer.from((await inSandbox(inside, ["Read", absolute(path)])).content ?? "", "base64")]);
   if (!name) return throughRun();
   // The host follows no link, and the sandbox does.
   return engine.sessions
-    .readFile(session, name, call)
+    .streamFile(session, name, call)
+    .then(({ body }) => body)
     .catch((error: Refusal) =>
       ["not_found", "invalid_request"].includes(error.code) ? throughRun() : Promise.reject(error),
     );

@@ -6,6 +6,7 @@ import { clip } from "../../../contract/text.js";
 import { readJson } from "../../http/body/index.js";
 import { readParts } from "../../http/body/multipart.js";
 import { readBytes } from "../../http/body/read.js";
+import { answerBytes } from "../../http/download.js";
 import type { Context, RouteGroup } from "../../http/route.js";
 import { foreignRoutes } from "../foreign.js";
 import { refuseControl, refuseInSandbox, streamed, tokenHeaders, unsupported } from "./answers.js";
@@ -78,9 +79,7 @@ export const e2bRoutes: RouteGroup = (engine) => {
     "POST /contexts/:id/restart": (c, inside) => emptyContext(inside, sandboxes, id(c), false).then(nothing(c)),
     "DELETE /contexts/:id": (c, inside) => emptyContext(inside, sandboxes, id(c), true).then(nothing(c)),
     "GET /files": async (c, inside) =>
-      c.body((await readFile(inside, c.req.query("path") ?? "")) as Uint8Array<ArrayBuffer>, 200, {
-        "Content-Type": "application/octet-stream",
-      }),
+      answerBytes(c, await readFile(inside, c.req.query("path") ?? ""), { "Content-Type": "application/octet-stream" }),
     async "POST /files"(c, inside) {
       const written = [];
       for (const { filename = "", bytes } of await readParts(c))

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Refusal } from "../../../contract/errors.js";
 import { fusionRequestSchema, fusionResponseSchema } from "../../../contract/tool-drop-in.js";
 import { readJson } from "../../http/body/index.js";
+import { answerJson } from "../../http/large-json.js";
 import { refusalResponse } from "../../http/refusal.js";
 import { json, type RouteGroup } from "../../http/route.js";
 import { createFusion, sandboxError, UnsupportedLanguage } from "./translate.js";
@@ -22,7 +23,7 @@ export const sandboxFusionRoutes: RouteGroup = (engine) => {
         200: json("The program's result, or SandboxError for a language that this host lacks.", fusionResponseSchema),
         504: json("No slot came free in time. The program was not run.", fusionResponseSchema),
       },
-      handle: async (c, call) => c.json(await run(await readJson(c), call)),
+      handle: async (c, call) => answerJson(c, await run(await readJson(c), call)),
       onRefusal,
     },
     {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Call } from "../../../contract/call.js";
 import { Refusal } from "../../../contract/errors.js";
 import { returnCodeOf } from "../../../contract/exit-code.js";
+import { largeTextOf, setLargeText } from "../../../contract/large-text.js";
 import { checkName } from "../../../contract/names.js";
 import { parseWith } from "../../../contract/parse.js";
 import { decodeBase64, languageNamed, parseRequest } from "../../../contract/request.js";
@@ -28,11 +29,7 @@ export function createFusion(engine: Engine): (body: unknown, call: Call) => Pro
     const request = toRequest(given, profileFor(given.language, engine.profilesFor(call.caller)));
     // verl hangs up after compile_timeout + run_timeout + 10 s, and does not retry then. This leaves it 5 s to spare.
     const waitMs = (Math.min(given.compile_timeout, 600) + 5) * 1000;
-    return toResponse(
-      await patiently(call, waitMs, (attempt) => engine.execute(request, attempt)),
-      request,
-      given.fetch_files,
-    );
+    return toResponse(await patiently(call, waitMs, (attempt) => engine.execute(request, attempt)), given.fetch_files);
   };
 }
 
@@ -66,7 +63,6 @@ function toRequest(given: FusionRequest, profile: Profile): RunRequest {
     memory_mb: memory_limit_MB > 0 ? memory_limit_MB : undefined,
     // Graders compare all of stdout.
     output_bytes: ceilings.output_bytes,
-    artifact_bytes: fetch_files.length > 0 ? undefined : 0,
   };
   const inputs = Object.entries(files).flatMap(([path, content]) =>
     content === null
@@ -84,21 +80,33 @@ function toRequest(given: FusionRequest, profile: Profile): RunRequest {
   const isPytest = given.language === "pytest" && profile.name !== "pytest";
   if (isPytest) inputs.push({ name: PYTEST_FILE, bytes: Buffer.from(code), writable: true });
   const body = { code: isPytest ? PYTEST : code, stdin, language, profile: profile.name, limits, compile_limits };
-  return { ...parseRequest(body, { inputs }), buffered: true, deepStack: true };
+  return { ...parseRequest(body, { inputs }), buffered: true, deepStack: true, fetch: fetch_files.map(nameOf) };
 }
 
-function toResponse(result: RunResult, request: RunRequest, wanted: string[]): FusionResponse {
+function toResponse(result: RunResult, wanted: string[]): FusionResponse {
   const { status, compile } = result;
-  const { files, problems } = fetchFiles(result, request, wanted);
+  const { files, problems } = fetchFiles(result, wanted);
   if (result.truncated.stdout > 0) problems.push(`stdout was truncated by ${result.truncated.stdout} bytes.`);
   // SandboxFusion says nothing of a plain failure or a timeout. The other limits are ours, and need explaining.
   const cause = status === "compile_error" ? compile?.status : status;
-  if (result.message && cause !== "error" && cause !== "timeout") problems.unshift(result.message);
+  const limit = cause !== "error" && cause !== "timeout" && result.message;
+  if (limit) problems.unshift(limit);
+  // verl shows a model only stdout and stderr.
+  const withCause = (stderr: string): string =>
+    limit ? `${stderr}${/(^|\n)$/.test(stderr.slice(-1)) ? "" : "\n"}${limit}\n` : stderr;
   return {
     status: isBroken(status) ? "SandboxError" : status === "ok" ? "Success" : "Failed",
     message: problems.join(" "),
-    compile_result: compile && toCommandResult({ ...compile, signal: null, isolation: result.isolation }),
-    run_result: compile && compile.status !== "ok" ? null : toCommandResult(result),
+    compile_result:
+      compile &&
+      toCommandResult({
+        ...compile,
+        stderr: compile.status === "ok" ? compile.stderr : withCause(compile.stderr),
+        signal: null,
+        isolation: result.isolation,
+      }),
+    run_result:
+      compile && compile.status !== "ok" ? null : toCommandResult({ ...result, stderr: withCause(result.stderr) }),
     executor_pod_name: null,
     files,
   };
@@ -122,21 +130,21 @@ function toCommandResult(ended: Ended): FusionResponse["run_result"] {
 const isBroken = (status: RunResult["status"]): boolean => status === "sandbox_error" || status === "cancelled";
 
 /** A file that does not exist is left out in silence, as SandboxFusion leaves it. */
-function fetchFiles(result: RunResult, request: RunRequest, wanted: string[]) {
-  const files = new Map<string, string>();
+function fetchFiles(result: RunResult, wanted: string[]) {
+  const files: Record<string, string> = Object.create(null);
   const problems: string[] = [];
-  const seen = new Set<string>();
-  for (const path of wanted) {
-    const name = posix.normalize(path);
-    // Many spellings of one name must not multiply the answer's size.
-    if (seen.has(name)) continue;
-    seen.add(name);
+  // Many spellings of one name must not multiply the answer's size.
+  for (const [name, path] of new Map(wanted.toReversed().map((path) => [nameOf(path), path]))) {
     const made = result.artifacts.find((file) => file.name === name);
     const skipped = result.skipped_artifacts.find((file) => file.name === name);
-    const sent = request.inputs.find((file) => file.name === name);
-    if (made) files.set(path, Buffer.from(made.content, made.encoding).toString("base64"));
+    const large = made && largeTextOf(made, "content");
+    if (large) setLargeText(files, path, large);
+    else if (made) files[path] = made.content;
     else if (skipped) problems.push(`${quote(path)} was not returned: ${skipped.reason}.`);
-    else if (sent && "bytes" in sent) files.set(path, Buffer.from(sent.bytes).toString("base64"));
+    else if (/^(\/|\.\.\/)/.test(name))
+      problems.push(`${quote(path)} was not returned: it is outside the working directory.`);
   }
-  return { files: Object.fromEntries(files), problems };
+  return { files, problems };
 }
+
+const nameOf = (path: string): string => posix.normalize(path).replace(/^\/workspace\//, "");

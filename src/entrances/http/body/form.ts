@@ -10,6 +10,7 @@ import type { Part } from "./multipart.js";
 export const formSchema = requestSchema.extend({
   code: z.file().optional().describe("The program, as a file or a field. A .js or .sh file implies its language."),
   inputs: z.array(z.file()).optional().describe("One part for each file. Its filename is the input's name."),
+  writable_inputs: z.array(z.file()).optional().describe("The same, for files that the program may change."),
   data: z.file().optional().describe("JSON text, as a file or a field. It becomes the input data.json."),
   stdin: z.file().optional().describe("The program's standard input, as a file or a field."),
 });
@@ -24,6 +25,8 @@ export function requestFromForm(parts: Part[]): RunRequest {
     if (name === "inputs") {
       inputs.push(...group.flatMap(({ filename, bytes }) => (filename ? { name: filename, bytes } : [])));
       body.inputs = group.filter((part) => !part.filename).flatMap(describedInputs);
+    } else if (name === "writable_inputs") {
+      inputs.push(...group.map(writableInput));
     } else if (name === "args" || name === "command") {
       body[name] = listOf(group);
     } else {
@@ -62,6 +65,11 @@ function describedInputs(part: Part): unknown {
   if (part.bytes.length === 0) return [];
   if (/^\s*[[{]/.test(part.bytes.toString("utf8", 0, 64))) return parseJson(part.bytes, "inputs").value;
   return refuse("inputs", "must be a file with a name, as in: curl -F inputs=@sales.csv");
+}
+
+function writableInput({ filename, bytes }: Part): Input {
+  if (filename) return { name: filename, bytes, writable: true };
+  return refuse("writable_inputs", "must be a file with a name, as in: curl -F writable_inputs=@book.xlsx");
 }
 
 function listOf(group: Part[]): unknown {

@@ -29,8 +29,7 @@ export function readChunks(c: Context, maxBytes: number, take: (chunk: Buffer) =
       try {
         size += chunk.length;
         checkRoom(c, chunk.length, Math.max(size, declared), maxBytes);
-        exchange.traffic.bodies.take(chunk.length);
-        exchange.held += chunk.length;
+        exchange.hold("bodies", chunk.length);
         take(chunk);
       } catch (error) {
         stop(error);
@@ -64,13 +63,17 @@ function checkEncoding(encoding = "identity"): void {
 }
 
 function checkRoom({ env: { exchange } }: Context, bytes: number, bodySize: number, maxBytes: number): void {
-  const { bodies } = exchange.traffic;
+  const { bodies, spools } = exchange.traffic;
+  const caller = exchange.caller?.id ?? "";
   const most = Math.min(maxBytes, bodies.largest);
   if (bodySize > most) {
     const mib = Math.round((most / 2 ** 20) * 100) / 100;
     throw new Refusal("too_large", `The body is over ${most} bytes (${mib} MiB), the most that this route takes.`);
   }
-  if (!bodies.fits(bytes, bodySize)) {
-    throw new Refusal("busy", "The service holds as many request bodies as it may. Try again shortly.");
+  if (!bodies.fits(caller, bytes, bodySize) || !(exchange.caller?.operator || spools.fits(caller, 0, 0))) {
+    throw new Refusal(
+      "busy",
+      "The service holds as many request bodies and unread answers as it may. Try again shortly.",
+    );
   }
 }

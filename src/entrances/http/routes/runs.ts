@@ -11,6 +11,7 @@ import { formSchema, requestFromForm } from "../body/form.js";
 import { mediaTypeOf, readJson, readJsonWithData } from "../body/index.js";
 import { readParts } from "../body/multipart.js";
 import { streamRun } from "../event-stream.js";
+import { answerJson } from "../large-json.js";
 import type { Context, RouteGroup } from "../route.js";
 
 const sessionQuery = z.object({
@@ -124,7 +125,9 @@ async function answer(
     Object.assign(c.env.exchange.line, { run: result.id, outcome: result.status });
     return result;
   };
-  return /\btext\/event-stream\b/i.test(c.env.incoming.headers.accept ?? "") ? streamRun(c, run) : c.json(await run());
+  return /\btext\/event-stream\b/i.test(c.env.incoming.headers.accept ?? "")
+    ? streamRun(c, run)
+    : answerJson(c, await run());
 }
 
 async function readRequest(c: Context): Promise<RunRequest> {

@@ -4,6 +4,7 @@ import { checkName } from "../../../contract/names.js";
 import { fileEntrySchema, writtenFileSchema } from "../../../contract/session.js";
 import { quote } from "../../../contract/text.js";
 import { mediaTypeOf, readBytes } from "../body/index.js";
+import { answerBytes } from "../download.js";
 import { type Context, json, type RouteGroup } from "../route.js";
 
 // `.` would miss a name with a line break in it.
@@ -32,8 +33,8 @@ export const sessionFileRoutes: RouteGroup = ({ sessions }) => [
     responses: { 200: { description: "The file, always as an attachment.", content: bytes } },
     async handle(c, call) {
       const name = nameOf(c);
-      const content = await sessions.readFile(idOf(c), name, call);
-      return new Response(content as Uint8Array<ArrayBuffer>, { headers: downloadHeaders(name, content.length) });
+      const { size, body } = await sessions.streamFile(idOf(c), name, call);
+      return answerBytes(c, body, downloadHeaders(name, size));
     },
   },
   {

@@ -15,7 +15,10 @@ export const writeFile = defineTool({
     const { engine, call } = context;
     const [name, bytes] = [fileName(path), Buffer.from(content)];
     await engine.sessions.writeFile(sessionOf(context), name, bytes, call);
-    return reply([`Wrote ${count(bytes.length, "byte")}.`, ...(context.keepFiles?.([{ name, bytes }]) ?? [])]);
+    return reply([
+      `Wrote ${count(bytes.length, "byte")}.`,
+      ...(context.keepFiles?.([{ name, size: bytes.length, bytes }]) ?? []),
+    ]);
   },
 });
 
@@ -33,11 +36,11 @@ export const editFile = defineTool({
   describe: () =>
     "Replace exact text in a file in the working directory. The text must occur once, unless replace_all is set.",
   async run({ path, ...edit }, context) {
-    const file: MadeFile = { name: fileName(path), bytes: Buffer.alloc(0) };
+    const file: MadeFile = { name: fileName(path), size: 0, bytes: Buffer.alloc(0) };
     let replaced = 0;
     const change = (present: Uint8Array) => {
       const outcome = replaceText(present, edit);
-      [replaced, file.bytes] = [outcome.replaced, asBuffer(outcome.bytes)];
+      [replaced, file.size, file.bytes] = [outcome.replaced, outcome.bytes.length, asBuffer(outcome.bytes)];
       return outcome.bytes;
     };
     await context.engine.sessions.writeFile(sessionOf(context), file.name, change, context.call);

@@ -16,7 +16,11 @@ export function textOf(display: Display): string {
 
 /** The displayed pictures that are not among the run's files, as far as there is room beside those shown. */
 export function pickDisplayedImages({ displays, artifacts }: RunResult, shown: ToolContent[]) {
-  const files = new Set(artifacts.map(({ content }) => content));
+  const files = new Set(
+    artifacts.flatMap((file) =>
+      file.media_type.startsWith("image/") && file.size <= imageBounds.bytes ? file.content : [],
+    ),
+  );
   const pictures = displays.flatMap((display) => pictureOf(display) ?? []).filter((picture) => !files.has(picture));
   const usable = pictures.flatMap((picture) => imagePart(Buffer.from(picture, "base64")) ?? []);
   const images = usable.slice(0, imageBounds.count - shown.length);

@@ -64,7 +64,9 @@ export function hintsFor(result: RunResult, setting: RunSetting): string[] {
     );
   }
   if (failed && readOnly.test(evidence)) {
-    hints.push("Inputs and system folders are read-only. Write under a new name in the working directory.");
+    hints.push(
+      "Inputs and system folders are read-only. Write under a new name in the working directory, or send the input with writable: true.",
+    );
   }
   if (failed && noInput.test(evidence)) hints.push("Nobody is at the keyboard. Pass the program's input in stdin.");
   return hints;

@@ -1,11 +1,9 @@
 import type { ToolContent } from "../../../contract/tool.js";
 
-/** A model's API refuses a whole conversation over one image that it cannot take, so these bounds are cautious. */
-export const imageBounds = { count: 4, bytes: 1024 * 1024, pixels: 8000 } as const;
+/** What can be scaled down for a model (fit-images.ts). */
+export const imageBounds = { count: 4, bytes: 8 * 1024 * 1024, pixels: 25_000_000 } as const;
 
-export const imageAdvice =
-  `A result shows at most ${imageBounds.count} PNG or JPEG images, ` +
-  `each up to 1 MiB and ${imageBounds.pixels} pixels a side.`;
+export const imageAdvice = `A result shows at most ${imageBounds.count} PNG or JPEG images, each up to 8 MiB and 25 million pixels.`;
 
 const pngStart = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
 
@@ -14,14 +12,19 @@ const pngStart = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
  */
 export function imagePart(bytes: Buffer): ToolContent | undefined {
   if (bytes.length > imageBounds.bytes) return undefined;
-  const image = measurePng(bytes) ?? measureJpeg(bytes);
-  if (!image?.sides.every((side) => side >= 1 && side <= imageBounds.pixels)) return undefined;
+  const image = measure(bytes);
+  const [width = 0, height = 0] = image?.sides ?? [];
+  if (!image || width * height < 1 || width * height > imageBounds.pixels) return undefined;
   return { type: "image", data: bytes.toString("base64"), mimeType: image.mimeType };
 }
 
 interface Measured {
   mimeType: string;
   sides: number[];
+}
+
+export function measure(bytes: Buffer): Measured | undefined {
+  return measurePng(bytes) ?? measureJpeg(bytes);
 }
 
 function measurePng(bytes: Buffer): Measured | undefined {

@@ -32,7 +32,7 @@ it("allows the page no inline script, no outside source and no frame around it",
       "default-src 'none'",
       "script-src 'self'",
       "frame-ancestors 'none'",
-      "trusted-types 'none'",
+      "trusted-types inert",
     ]),
   );
   expect(policy).not.toMatch(/unsafe|\*|https?:|blob:/);
