@@ -1,5 +1,7 @@
 /** A text that lies on disk. */
 export interface LargeText {
+  /** It then needs no escapes. */
+  isBase64: boolean;
   whole(): string;
   pieces(): AsyncIterable<string>;
 }

@@ -22,15 +22,22 @@ export async function toText({ head, tail, dropped }: KeptOutput): Promise<{ tex
 
 /** Megabytes that are not UTF-8 take long, so other work gets turns meanwhile. */
 async function decode(...parts: Uint8Array[]): Promise<string> {
-  const decoder = new StringDecoder();
-  let text = "";
+  const size = parts.reduce((all, { length }) => all + length, 0);
+  if (size <= SLICE_BYTES) return Buffer.concat(parts).toString();
+  // Unlike joined strings, this gives its memory back at once.
+  const scratch = new ArrayBuffer(2 * size, { maxByteLength: 2 * size });
+  const [decoder, units] = [new StringDecoder(), Buffer.from(scratch, 0, 2 * size)];
+  let end = 0;
   for (const part of parts) {
     for (let at = 0; at < part.length; at += SLICE_BYTES) {
-      if (at > 0) await yieldTurn();
-      text += decoder.write(part.subarray(at, at + SLICE_BYTES));
+      end += units.write(decoder.write(part.subarray(at, at + SLICE_BYTES)), end, "utf16le");
+      await yieldTurn();
     }
   }
-  return text + decoder.end();
+  end += units.write(decoder.end(), end, "utf16le");
+  const text = units.toString("utf16le", 0, end);
+  scratch.resize(0);
+  return text;
 }
 
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;

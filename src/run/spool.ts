@@ -5,7 +5,7 @@ import { StringDecoder } from "node:string_decoder";
 import type { Call } from "../contract/call.js";
 import type { LargeText } from "../contract/large-text.js";
 
-const PIECE_BYTES = 192 * 1024;
+const PIECE_BYTES = 48 * 1024;
 
 /** A file with no name, which holds a run's artifacts until its answer has gone. */
 export class Spool {
@@ -32,6 +32,7 @@ export class Spool {
   textOf(start: number, size: number, encoding: "utf8" | "base64"): LargeText {
     const file = this.#file;
     return {
+      isBase64: encoding === "base64",
       whole() {
         const bytes = Buffer.alloc(size);
         readSync(file.fd, bytes, 0, size, start);

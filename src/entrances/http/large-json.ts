@@ -68,14 +68,14 @@ async function* piecesOf(value: unknown, depth = 0): AsyncGenerator<string> {
     const part = large ?? (value as Record<string, unknown>)[key];
     if (part === undefined && !isArray) continue;
     yield isArray ? before : `${before}${JSON.stringify(key)}:`;
-    yield* large ? quoted(large.pieces()) : piecesOf(part, depth + 1);
+    yield* large ? quoted(large.pieces(), large.isBase64) : piecesOf(part, depth + 1);
     before = ",";
   }
   yield isArray ? "]" : "}";
 }
 
-async function* quoted(pieces: Iterable<string> | AsyncIterable<string>): AsyncGenerator<string> {
+async function* quoted(pieces: Iterable<string> | AsyncIterable<string>, isPlain = false): AsyncGenerator<string> {
   yield '"';
-  for await (const piece of pieces) yield JSON.stringify(piece).slice(1, -1);
+  for await (const piece of pieces) yield isPlain ? piece : JSON.stringify(piece).slice(1, -1);
   yield '"';
 }
