@@ -127,7 +127,7 @@ export async function openDatabase(stateDir: string, name: "state" | "history" =
     close();
     refuse(error);
   });
-  if (name === "state" && hasRoom(stateDir, 4 * reserveBytes)) fillReserve(reserve);
+  if (name === "state" && hasRoom(stateDir, 2 * reserveBytes)) fillReserve(reserve);
   return { get, all, run, write, migrate, close };
 }
 
