@@ -15,6 +15,7 @@ import { setImmediate as yieldTurn } from "node:timers/promises";
 import { removeTree } from "../../supervisor/clean-up.js";
 import { Refusal } from "../contract/errors.js";
 import { foldersOf } from "../contract/names.js";
+import { isDiskFull } from "../store/room.js";
 
 export type Source = { bytes: Uint8Array } | { handle: FileHandle } | { linkOf: string };
 /** A copy has its original's mode. Others look writable, since `cp` passes a mode on; the sandbox makes them read-only. */
@@ -124,6 +125,6 @@ export function explainDiskError(error: NodeJS.ErrnoException): Refusal {
     const message = "Two input names differ only in case or accents, which this host's file system cannot tell apart.";
     return new Refusal("invalid_request", message, { field: "inputs" });
   }
-  const cause = ["ENOSPC", "EDQUOT"].includes(error.code ?? "") ? "is full" : `cannot be written (${error.code})`;
+  const cause = isDiskFull(error) ? "is full" : `cannot be written (${error.code})`;
   return new Refusal("unavailable", `The disk of the service's state directory ${cause}, so nothing was run.`);
 }

@@ -4,8 +4,8 @@ import { Refusal } from "../contract/errors.js";
 import { checkName } from "../contract/names.js";
 import { Lines } from "../policy/line.js";
 import { noSuchSession } from "../policy/session-records.js";
-import { hasCode } from "../store/files.js";
 import { openHolder } from "../store/liveness.js";
+import { isDiskFull } from "../store/room.js";
 import { createCheckouts } from "./checkouts.js";
 import { createContents } from "./contents.js";
 import { folderOf } from "./ids.js";
@@ -140,7 +140,7 @@ export async function openSessionStore(settings: StoreSettings, parts: StorePart
     onError(error);
     if (error instanceof Refusal) return error;
     const { code, message } = error as NodeJS.ErrnoException;
-    const cause = hasCode(error, "ENOSPC", "EDQUOT") ? "the host's disk is full" : (code ?? message);
+    const cause = isDiskFull(error) ? "the host's disk is full" : (code ?? message);
     return new Refusal("unavailable", `Session storage failed (${cause}). Try again, or tell the operator.`);
   }
 

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { hasCode } from "./files.js";
 
-export const isDiskFull = (error: unknown): boolean =>
-  ["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "");
+export const isDiskFull = (error: unknown): boolean => hasCode(error, "ENOSPC", "EDQUOT");
 
 /** Tries it, since free blocks say nothing of a quota or of inodes. */
 export function hasRoom(folder: string, bytes: number): boolean {

@@ -9,9 +9,9 @@ const SMALL_CHARACTERS = 256 * 1024;
 const WRITTEN_CHARACTERS = 64 * 1024;
 
 /** Answers with JSON that may be very large. It is made as the client reads it, and other requests get turns. */
-export async function answerJson(c: Context, value: object, status: 200 | 201 = 200): Promise<Response> {
-  if (isSmall(value)) return c.json(value, status);
-  c.env.outgoing.writeHead(status, { "Content-Type": "application/json" });
+export async function answerJson(c: Context, value: object): Promise<Response> {
+  if (isSmall(value)) return c.json(value);
+  c.env.outgoing.writeHead(200, { "Content-Type": "application/json" });
   await writeJson(c, value);
   c.env.outgoing.end();
   return RESPONSE_ALREADY_SENT;
