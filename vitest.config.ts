@@ -21,6 +21,9 @@ const system = [
   "test/conformance/{cold,cold-watchdog,warm-watchdog,weakened}.test.ts",
 ];
 
+/** These need runsc, and each sandbox takes a second or more. They are `npm run test:gvisor`. */
+const gvisor = "test/gvisor/*.test.ts";
+
 const common = { testTimeout: 60_000, hookTimeout: 90_000, expect: { poll: { timeout: 20_000, interval: 25 } } };
 
 export default defineConfig({
@@ -35,12 +38,13 @@ export default defineConfig({
           ...common,
           name: "main",
           include: ["test/**/*.test.ts"],
-          exclude: [...mocking, ...system],
+          exclude: [...mocking, ...system, gvisor],
           isolate: false,
         },
       },
       { test: { ...common, name: "mocking", include: mocking } },
       { test: { ...common, name: "system", include: system } },
+      { test: { ...common, name: "gvisor", include: [gvisor], testTimeout: 300_000 } },
     ],
   },
 });

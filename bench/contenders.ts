@@ -32,14 +32,15 @@ type Prepare = (call: {
   env: Record<string, string>;
 }) => Promise<Invocation>;
 
-export function service(name: string, url: string, warm: boolean): Contender {
+/** With `warm` null, a run may start either way. */
+export function service(name: string, url: string, warm: boolean | null): Contender {
   return {
     name,
     async time(work) {
       const { code, language, inputs } = work;
       const { status, text, ms } = await send(`${url}/execute`, JSON.stringify({ code, language, inputs }));
       const result: RunResult = JSON.parse(text);
-      if (status !== 200 || result.status !== "ok" || result.isolation.warm !== warm)
+      if (status !== 200 || result.status !== "ok" || (warm !== null && result.isolation.warm !== warm))
         throw new Error(`${name} answered ${text.slice(0, 600)}`);
       const chart = result.artifacts.find((artifact) => artifact.name === work.chart);
       checkAnswer(work, name, result.stdout, chart && Buffer.from(chart.content, "base64"));

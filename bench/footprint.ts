@@ -8,17 +8,24 @@ import { logOne, printOne, report } from "./work.js";
 
 const MiB = 2 ** 20;
 
+const familyOf = ({ pid }: Service) => [{ pid, args: "" }, ...descendantsOf(pid)];
+
+export function idleMebibytes(service: Service): number {
+  return familyOf(service).reduce((all, { pid }) => all + mebibytes(pid, "smaps_rollup", "Pss:"), 0);
+}
+
 /** `service` must not have served anything yet. */
 export async function measureFootprint(service: Service): Promise<void> {
-  const family = () => [{ pid: service.pid, args: "" }, ...descendantsOf(service.pid)];
-  const pss = (): number => family().reduce((all, { pid }) => all + mebibytes(pid, "smaps_rollup", "Pss:"), 0);
   const use = ({ code, language, inputs }: typeof report) => service.execute({ code, language, inputs });
   for (const work of [report, printOne]) await use(work);
   await sleep(1000);
-  const [idle, unused] = [pss(), family().filter(({ args }) => args.includes("wait.cjs")).length];
+  const [idle, unused] = [
+    idleMebibytes(service),
+    familyOf(service).filter(({ args }) => args.includes("wait.cjs")).length,
+  ];
   await Promise.all([use(logOne), service.execute({ language: "bash", code: "true" })]);
   await sleep(1000);
-  const all = pss();
+  const all = idleMebibytes(service);
 
   const [small, large] = [await upload(service, 5), await upload(service, 50)];
   const late = await deadlineDuringUploads(service);

@@ -7,8 +7,11 @@ import { withDir } from "tmp-promise";
 import { inspectHost } from "../conformance/inspect.js";
 import { type Service, startService } from "../conformance/service.js";
 import { loadSettings } from "../src/host/settings/load.js";
+import type { Settings } from "../src/host/settings/settings.js";
+import { findProgram } from "../src/host/setup/host.js";
 import { measureAnswers } from "./answers.js";
 import { measureFootprint } from "./footprint.js";
+import { measureGvisor } from "./gvisor.js";
 import { measureHistory } from "./history.js";
 import { measureJudging } from "./judge.js";
 import { measureLive } from "./live.js";
@@ -16,7 +19,18 @@ import { measureOverload } from "./overload.js";
 import { measureSessions } from "./sessions.js";
 import { measureLatency, measureThroughput, measureWarmingUp } from "./speed.js";
 
-const parts = ["footprint", "latency", "throughput", "overload", "sessions", "live", "judge", "history", "answers"];
+const parts = [
+  "footprint",
+  "latency",
+  "throughput",
+  "overload",
+  "sessions",
+  "live",
+  "judge",
+  "history",
+  "answers",
+  "gvisor",
+];
 const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
 const unknown = positionals.find((part) => !parts.includes(part));
 if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
@@ -37,9 +51,16 @@ console.log(
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 
 /** Each part gets a new service with the default settings, audit log included. */
-async function withService(warm: boolean, use: (service: Service) => Promise<void>): Promise<void> {
+async function withService(
+  warm: boolean,
+  use: (service: Service) => Promise<void>,
+  backend: Settings["backend"] = "auto",
+): Promise<void> {
   // In its own session, as when deployed. Autogroup scheduling would otherwise make it share one CPU share with its clients.
-  const service = await startService({ settings: { runtime_dir, python, cgroups, warm }, spawn: { detached: true } });
+  const service = await startService({
+    settings: { runtime_dir, python, cgroups, warm, backend },
+    spawn: { detached: true },
+  });
   const stop = (): void => void process.kill(service.pid);
   process.once("exit", stop);
   await use(service).finally(() => service.close().then(() => process.off("exit", stop)));
@@ -62,6 +83,11 @@ await withDir(
     if (wanted("live")) await withService(true, (service) => measureLive(machine, service, scale));
     if (wanted("history")) await measureHistory(path, { runtime_dir, python, cgroups }, scale);
     if (wanted("answers")) await measureAnswers((use) => withService(true, use));
+    if (wanted("gvisor") && !findProgram("runsc")) console.log("\ngVisor was not measured: runsc is not installed.");
+    else if (wanted("gvisor"))
+      await withService(true, (bwrap) =>
+        withService(true, (gvisor) => measureGvisor(machine, gvisor, bwrap, scale), "gvisor"),
+      );
     if (wanted("overload")) await withService(true, (service) => measureOverload(service, scale));
   },
   { unsafeCleanup: true },

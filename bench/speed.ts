@@ -4,7 +4,7 @@ import { checkTarget, fixed, median, printTable, quantile } from "./figures.js";
 import { findPeers } from "./peers.js";
 import { logOne, printOne, printWithInput, report, seabornChart, type Work } from "./work.js";
 
-const CLIENTS = 4;
+export const CLIENTS = 4;
 /** A pause for one contender's background work to end before the next contender is timed. */
 const SETTLE_MS = 60;
 
@@ -127,7 +127,7 @@ export async function measureThroughput(machine: Machine, urls: Urls, scale: num
   printTable(`Throughput, ${CLIENTS} clients`, rows);
 }
 
-async function sustain(clients: Contender[], work: Work, ms: number): Promise<number> {
+export async function sustain(clients: Contender[], work: Work, ms: number): Promise<number> {
   const startedAt = performance.now();
   let runs = 0;
   await Promise.all(

@@ -1,9 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { getPriority, setPriority } from "node:os";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import { childrenOf, killQuietly, pidsOf } from "../supervisor/linux/proc.js";
 import type { LaunchPlan } from "./plan.js";
-
-const SET_UP_MS = 60_000;
 
 /** One bubblewrap. Our code inside it talks on its stdout, and exits when its stdin closes. */
 export class Launch {
@@ -13,13 +12,16 @@ export class Launch {
   readonly ended: Promise<string>;
   running = true;
   readonly #child: ChildProcess;
-  readonly #setUp = setTimeout(() => this.kill(), SET_UP_MS);
+  readonly #setUp: NodeJS.Timeout;
 
-  constructor({ file, args, descriptors }: LaunchPlan) {
+  constructor({ file, args, descriptors }: LaunchPlan, { setUpMs = 60_000, niceness = 0 } = {}) {
     const pipes = Array.from({ length: 3 + descriptors.length }, () => "pipe" as const);
     // No environment, because the launcher's own can be read through /proc.
     const child = spawn(file, args, { env: {}, cwd: "/", stdio: pipes });
     this.#child = child;
+    this.#setUp = setTimeout(() => this.kill(), setUpMs);
+    // It waits for its options, so all that it starts inherits this.
+    if (child.pid && niceness > 0) setPriority(child.pid, Math.min(19, getPriority() + niceness));
     // A spawn that ran out of descriptors has no streams.
     this.stdin = child.stdin ?? new PassThrough();
     this.stdout = child.stdout ?? new PassThrough().destroy();

@@ -1,6 +1,7 @@
 import type { Meter } from "../supervisor/backend.js";
 import type { Fields } from "../supervisor/channel.js";
-import { Cgroups } from "../supervisor/linux/cgroup.js";
+import { type Cgroup, Cgroups } from "../supervisor/linux/cgroup.js";
+import { createCgroupMeter } from "../supervisor/linux/cgroup-meter.js";
 import { createWatchdog } from "../supervisor/linux/watchdog.js";
 import { writableFolders } from "../supervisor/mounts.js";
 import type { Config, StepLimits } from "../supervisor/protocol.js";
@@ -8,7 +9,7 @@ import { denyList, freezing, type Rule, sandboxMaking, unmeteredMemory, watchedR
 import { type BwrapHost, type Confinement, type LaunchPlan, planLaunch } from "./plan.js";
 import { compileFilter } from "./seccomp.js";
 
-/** What the cold and the warm way of starting init both need. */
+/** What every way of starting init on Linux needs. */
 export interface Launcher {
   config: Config;
   /** What bubblewrap loads. Each step adds a short filter of its own, which loads much faster than the whole list. */
@@ -18,6 +19,8 @@ export interface Launcher {
   plan(confinement: Confinement): LaunchPlan;
   /** `usual` are the limits that the first step will most likely have. */
   createMeter(init: number, usual: StepLimits): Promise<Meter>;
+  /** Null where the host delegates none. */
+  makeCgroup(): Promise<Cgroup | null>;
   warn(message: string): void;
 }
 
@@ -37,6 +40,8 @@ export function createLauncher(config: Config, host: BwrapHost, warn: (message: 
       rename_filter: hex(watchedRenames),
     },
     plan: (confinement) => planLaunch(confinement, host),
-    createMeter: async (init, usual) => (groups ? groups.meter(init, usual) : createWatchdog(init, watched)),
+    createMeter: async (init, usual) =>
+      groups ? createCgroupMeter(await groups.make(), init, usual) : createWatchdog(init, watched),
+    makeCgroup: async () => groups?.make() ?? null,
   };
 }

@@ -156,8 +156,8 @@ function launchTemplate(
   const own = privateMounts(runtime.readOnly, runtime.limits.diskBytes);
   const shared = sharedMounts(runtime.readOnly, `${home}/kit`, runtime.nodeModules);
   const mounts = [...own, ...shared, bind(runs, RUNS), bind(`${home}/checkouts`, CHECKOUTS)];
-  const command = [...spec.interpreter, `${layout.kit}/python/template.py`];
-  const launch = new Launch(plan({ mounts, command, env: spec.env, seccomp: filters.template, isTemplate: true }));
+  const command = [...spec.interpreter, `${layout.kit}/python/template.py`, "clone", "Clone"];
+  const launch = new Launch(plan({ mounts, command, env: spec.env, seccomp: filters.template, holds: "template" }));
   launch.stdin.write(
     encodeFrame({ ...settings, mount: fieldsOf(own), preload: spec.preload, prestart: spec.prestart }),
   );

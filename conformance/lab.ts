@@ -1,9 +1,11 @@
-import { readlinkSync } from "node:fs";
+import { readlinkSync, writeFileSync } from "node:fs";
 import type { RunResult } from "../src/contract/result.js";
+import { backends, chooseBackend } from "../src/host/backends.js";
+import { platformOf } from "../src/host/platform.js";
 import type { SettingsInput } from "../src/host/settings/settings.js";
 import { type Canaries, makeCanaries, newMarker } from "./canaries.js";
 import { expectEqual, until } from "./probe.js";
-import { withMarker } from "./processes.js";
+import { untilQuiet, withMarker } from "./processes.js";
 import { type Service, type ServiceOptions, startService } from "./service.js";
 
 export interface LabOptions {
@@ -16,12 +18,15 @@ export interface LabOptions {
 /** A service of the suite's own, and the canaries around it. */
 export interface Lab {
   warm: boolean;
+  hasOwnKernel: boolean;
   canaries: Canaries;
   service: Service;
   /** The values that a probe's Python program reads as attributes of `C`. */
   facts(): object;
   /** Runs a request, and checks that it took the path under test. */
   run(request: object): Promise<RunResult>;
+  /** A line of Python with which a process idles for 20 s, and the marker by which the host then finds it. */
+  newIdling(): { marker: string; idle: string };
   /** Starts a run that then idles for up to 20 s, and resolves once a process with its marker is seen on the host. */
   startIdler(options?: { service?: Service; first?: string; request?: object }): Promise<Idler>;
   /** Another service like the first, which the caller closes. */
@@ -36,12 +41,11 @@ export interface Idler {
   cancel(): Promise<void>;
 }
 
-export const idleAs = (marker: string): string =>
-  `os.execv(sys.executable, [sys.executable, "-S", "-c", "import time; time.sleep(20)", "${marker}"])`;
-
 export async function openLab({ python, settings, command }: LabOptions): Promise<Lab> {
   const canaries = await makeCanaries(python);
   const own = settings.profiles?.python;
+  const { hasOwnKernel } =
+    backends[chooseBackend(platformOf(process.platform).backend, own?.backend, settings.backend)];
   const profiles = {
     ...settings.profiles,
     python: { ...own, read_only: [...(own?.read_only ?? []), canaries.facts.shown] },
@@ -74,21 +78,39 @@ export async function openLab({ python, settings, command }: LabOptions): Promis
     state: service.stateDir,
   };
 
+  function newIdling(): { marker: string; idle: string } {
+    const marker = newMarker();
+    if (!hasOwnKernel)
+      return {
+        marker,
+        idle: `os.execv(sys.executable, [sys.executable, "-S", "-c", "import time; time.sleep(20)", "${marker}"])`,
+      };
+    const path = `${canaries.facts.shown}/${marker}`;
+    writeFileSync(path, "x", { mode: 0o644 });
+    const map = `mmap.mmap(os.open(${JSON.stringify(path)}, os.O_RDONLY), 0, prot=mmap.PROT_READ)`;
+    return { marker, idle: `import mmap, time; seen = ${map}; seen[0]; time.sleep(20); os._exit(0)` };
+  }
+
   return {
     warm: settings.warm,
+    hasOwnKernel,
+    newIdling,
     canaries,
     service,
     startService: start,
     facts: () => ({ ...facts, namespaces: ownNamespaces() }),
     async run(request) {
-      const result = await service.execute(request);
+      let result = await service.execute(request);
+      // There a run does not wait for a spare that is still importing the data stack.
+      if (hasOwnKernel && settings.warm && !result.isolation.warm)
+        result = await untilQuiet(service.pid).then(() => service.execute(request));
       expectEqual(result.isolation.warm, settings.warm, `isolation.warm (${result.message})`);
       return result;
     },
     async startIdler({ service: target = service, first = "", request = {} } = {}) {
-      const marker = newMarker();
+      const { marker, idle } = newIdling();
       const connection = new AbortController();
-      const code = `import os, signal, sys, time\n${first}\n${idleAs(marker)}`;
+      const code = `import os, signal, sys, time\n${first}\n${idle}`;
       const result = target.execute({ code, ...request }, connection.signal).catch(() => null);
       await until(() => withMarker(marker).length > 0, 15_000, "the control failed: the run's process never appeared");
       const cancel = async (): Promise<void> => {

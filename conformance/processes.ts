@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { statOf } from "../supervisor/linux/proc.js";
 
 export interface HostProcess {
@@ -21,8 +22,9 @@ export function listProcesses(): HostProcess[] {
   });
 }
 
+/** Under gVisor, a program's memory belongs to a host process with no arguments, which maps the files that it maps. */
 export function withMarker(marker: string): HostProcess[] {
-  return listProcesses().filter(({ args }) => args.includes(marker));
+  return listProcesses().filter(({ pid, args }) => (args.trim() || readOrEmpty(`/proc/${pid}/maps`)).includes(marker));
 }
 
 export function descendantsOf(pid: number): HostProcess[] {
@@ -30,6 +32,22 @@ export function descendantsOf(pid: number): HostProcess[] {
   const found = all.filter(({ parent }) => parent === pid);
   for (const member of found) found.push(...all.filter(({ parent }) => parent === member.pid));
   return found;
+}
+
+/** Linux: the CPU time of a process's descendants, in ticks. */
+export function ticksBeneath(pid: number): number {
+  const columns = descendantsOf(pid).flatMap((one) => statOf(`/proc/${one.pid}`).slice(11, 15));
+  return columns.reduce((all, ticks) => all + Number(ticks), 0);
+}
+
+/** Linux: resolves when a service has stopped making sandboxes ahead, or after five minutes. */
+export async function untilQuiet(pid: number): Promise<void> {
+  for (let [tries, before] = [300, Number.NEGATIVE_INFINITY]; tries > 0; tries--) {
+    const now = ticksBeneath(pid);
+    if (Math.abs(now - before) < 5) return;
+    before = now;
+    await sleep(1000);
+  }
 }
 
 /** Linux: every sandbox process of a service, whoever its parent is now, by the mounts of its state directory. */

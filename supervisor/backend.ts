@@ -31,6 +31,8 @@ export interface Meter {
   readonly sampleMs: number;
   /** Whether `begin` can make it forget a step that has ended, peak included. Otherwise a new one is made. */
   readonly forgets?: boolean;
+  /** The least time that init gets to end a step, where `killSteps` has to kill init too. */
+  readonly graceMs?: number;
   /** Takes in the process that waits for the next step, by the pid that init knows it by. */
   admit(pid: number): Promise<void>;
   /**
@@ -39,7 +41,7 @@ export interface Meter {
    */
   begin(limits: StepLimits, isLasting: boolean): boolean;
   measure(sample: Sample): Usage | Promise<Usage>;
-  /** Kills the steps' processes, and leaves init to report. */
+  /** Kills the steps' processes, and if it can leaves init to report. */
   killSteps(): void;
   dispose(): Promise<void>;
 }

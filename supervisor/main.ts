@@ -10,11 +10,31 @@
 
 import { createBwrapBackend } from "../bwrap/backend.js";
 import { createLauncher } from "../bwrap/launcher.js";
+import { createGvisorBackend } from "../gvisor/backend.js";
 import { createSeatbeltBackend } from "../seatbelt/backend.js";
+import type { Backend } from "./backend.js";
+import type { BackendName, Config } from "./protocol.js";
 import { serve } from "./serve.js";
 
 serve((config, warn) => {
-  if (config.bwrap) return createBwrapBackend(createLauncher(config, config.bwrap, warn));
-  if (process.platform === "darwin") return createSeatbeltBackend(config);
-  throw new Error("There is no sandbox for this platform.");
+  if (process.platform === "darwin") return choosing(config, { seatbelt: createSeatbeltBackend(config) });
+  if (!config.bwrap) throw new Error("There is no sandbox for this platform.");
+  const launcher = createLauncher(config, config.bwrap, warn);
+  return choosing(config, { bwrap: createBwrapBackend(launcher), gvisor: createGvisorBackend(launcher) });
 });
+
+/** A profile gets the backend that it names, or none. */
+function choosing({ runtimes }: Config, backends: Partial<Record<BackendName, Backend>>): Backend {
+  function backendOf(profile: string): Backend {
+    const name = runtimes[profile]?.backend;
+    if (!name) throw new Error(`there is no profile named ${profile}`);
+    if (!backends[name]) throw new Error(`the backend ${name} does not run on ${process.platform}`);
+    return backends[name];
+  }
+  return {
+    start: async (spec) => backendOf(spec.profile).start(spec),
+    prepare: async (profile, template) => backendOf(profile).prepare(profile, template),
+    release: async (profile) => void (await Promise.all(Object.values(backends).map((one) => one.release(profile)))),
+    close: async () => void (await Promise.allSettled(Object.values(backends).map((one) => one.close()))),
+  };
+}

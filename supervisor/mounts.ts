@@ -11,8 +11,8 @@ export interface Layout {
 }
 
 export interface Mount {
-  /** A `bind` is read-only. The source of a `tmpfs` or a `resize` is its size in bytes. */
-  kind: "proc" | "devices" | "tmpfs" | "resize" | "bind" | "link" | "overlay";
+  /** A `bind` is read-only. The source of a `tmpfs` or a `resize` is its size in bytes, and that of a `text` its content. */
+  kind: "proc" | "devices" | "tmpfs" | "resize" | "bind" | "link" | "overlay" | "folder" | "text";
   source: string;
   target: string;
 }
@@ -76,6 +76,17 @@ export function sharedMounts(readOnly: string[], kit: string, nodeModules: strin
 /** A mount and not a link: to find, tar and stat an input is a regular file, and it cannot be replaced. */
 export function inputMounts(directory: string, inputs: string[]): Mount[] {
   return inputs.map((name) => bind(`${directory}/inputs/${name}`, `${layout.workspace}/${name}`));
+}
+
+/** Every folder above these paths, outermost first. */
+export function ancestorsOf(paths: string[]): string[] {
+  const folders = paths.flatMap((path) =>
+    path
+      .split("/")
+      .slice(1, -1)
+      .map((_, index, parts) => `/${parts.slice(0, index + 1).join("/")}`),
+  );
+  return [...new Set(folders)];
 }
 
 /** Rows as init reads them. */

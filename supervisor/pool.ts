@@ -21,6 +21,10 @@ export class Pool<T extends { init: Init }> {
     this.#discard = discard;
   }
 
+  get hasSpare(): boolean {
+    return this.#ready.length > 0;
+  }
+
   async take(): Promise<T> {
     let spare = this.#ready.shift();
     if (spare) this.#refill ??= setTimeout(() => this.fill(), REFILL_DELAY_MS);

@@ -55,6 +55,8 @@ export interface Config {
   instance: Instance;
   /** Null on macOS. */
   bwrap: BwrapHost | null;
+  /** The service's PATH, on which a backend looks for its own program. */
+  path: string;
   runtimes: Record<string, RuntimeSpec>;
 }
 
@@ -71,8 +73,11 @@ export interface Instance {
 export type CgroupHome =
   { version: 2; path: string } | { version: 1; memory: string; pids: string; cpuacct: string; cpu: string };
 
+export type BackendName = "bwrap" | "gvisor" | "seatbelt";
+
 /** What one name stands for never changes. */
 export interface RuntimeSpec {
+  backend: BackendName;
   /** The interpreter that runs the sandbox's init. */
   launcher: string;
   readOnly: string[];

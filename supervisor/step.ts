@@ -42,8 +42,9 @@ export class StepRun {
     const init = this.#running;
     if (!init) return;
     init.tell({ type: ["stop"] });
+    const graceMs = Math.max(this.#step.role ? METER_KILLS_LASTING_MS : METER_KILLS_MS, init.meter.graceMs ?? 0);
     this.#timers.push(
-      setTimeout(() => init.meter.killSteps(), this.#step.role ? METER_KILLS_LASTING_MS : METER_KILLS_MS),
+      setTimeout(() => init.meter.killSteps(), graceMs),
       setTimeout(() => init.kill(), INIT_KILLED_MS),
     );
   }

@@ -1,11 +1,10 @@
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findProgram } from "../../src/host/setup/host.js";
-import { newMarker } from "../canaries.js";
-import { idleAs, type Lab } from "../lab.js";
+import type { Lab } from "../lab.js";
 import { expectEqual, expectThat, type Guarantee, Skip, until } from "../probe.js";
-import { listProcesses, sandboxedUnder, withMarker } from "../processes.js";
+import { descendantsOf, listProcesses, sandboxedUnder, withMarker } from "../processes.js";
 import type { Service } from "../service.js";
 
 export const faults: Guarantee = {
@@ -47,11 +46,11 @@ export const faults: Guarantee = {
 };
 
 /** Starts runs a few milliseconds apart, so that one is in each stage of set-up when the fault comes. */
-async function startStaggered(service: Service, marker: string): Promise<Promise<string>[]> {
+async function startStaggered(service: Service, idle: string): Promise<Promise<string>[]> {
   const runs: Promise<string>[] = [];
   for (const pause of [25, 10, 3]) {
     const request = {
-      code: `import os, sys\n${idleAs(marker)}`,
+      code: `import os, sys\n${idle}`,
       inputs: [{ name: "in", content: "" }],
       limits: { timeout_ms: 1000 },
     };
@@ -66,26 +65,42 @@ async function startStaggered(service: Service, marker: string): Promise<Promise
   return runs;
 }
 
-function survivorsOf(service: Service, markers: string[]): number {
-  return (
-    markers.flatMap(withMarker).length + (process.platform === "linux" ? sandboxedUnder(service.stateDir).length : 0)
-  );
+/** Starts runs, and gives a function that counts what is left of every sandbox that there is then. */
+async function startVictims(lab: Lab, service: Service): Promise<() => number> {
+  const [{ marker: running }, { marker, idle }] = [await lab.startIdler({ service }), lab.newIdling()];
+  await startStaggered(service, idle);
+  const isBeneath = await noteBeneath(service);
+  const inSandboxes = () => (process.platform === "linux" ? sandboxedUnder(service.stateDir) : []);
+  return () =>
+    [...[running, marker].flatMap(withMarker), ...inSandboxes(), ...listProcesses().filter(isBeneath)].length;
+}
+
+/** A launcher's own processes may have no mount and no argument by which to find them later. */
+async function noteBeneath(service: Service): Promise<(one: { pid: number }) => boolean> {
+  const pids = new Set(descendantsOf(await service.supervisorPid()).map(({ pid }) => pid));
+  return ({ pid }) => pids.has(pid);
+}
+
+function expectNoMounts({ stateDir }: Service): void {
+  const mounts = process.platform === "linux" ? readFileSync("/proc/self/mountinfo", "utf8") : "";
+  expectThat(!mounts.includes(stateDir), "a mount was left on the host");
 }
 
 async function serviceKilled(lab: Lab): Promise<void> {
   const service = await lab.startService();
   try {
     const supervisor = await service.supervisorPid();
-    const markers = [(await lab.startIdler({ service })).marker, newMarker()] as const;
-    await startStaggered(service, markers[1]);
+    const survivors = await startVictims(lab, service);
     process.kill(service.pid, "SIGKILL");
-    const isClean = (): boolean => survivorsOf(service, [...markers]) === 0 && service.runDirectories().length === 0;
+    const isClean = (): boolean => survivors() === 0 && service.runDirectories().length === 0;
     await until(isClean, 1000, "a run or its directory outlived the service by 1 s");
     await until(
       () => !listProcesses().some(({ pid }) => pid === supervisor),
       5000,
       "the supervisor outlived the service",
     );
+    expectEqual(readdirSync(join(service.stateDir, "instances")), [], "the state that was left");
+    expectNoMounts(service);
   } finally {
     await service.close();
   }
@@ -111,15 +126,17 @@ async function serviceStopped(lab: Lab): Promise<void> {
 
 async function supervisorHit(lab: Lab, signal: NodeJS.Signals): Promise<void> {
   const idler = await lab.startIdler();
+  const isBeneath = await noteBeneath(lab.service);
   process.kill(await lab.service.supervisorPid(), signal);
   expectEqual((await idler.result)?.status, "sandbox_error", "the status");
+  await until(() => !listProcesses().some(isBeneath), 1000, "a launcher's process outlived its supervisor by 1 s");
   await expectRecovery(lab, idler.marker);
 }
 
 async function killedDuringSetUp(lab: Lab): Promise<void> {
-  const marker = newMarker();
+  const { marker, idle } = lab.newIdling();
   const supervisor = await lab.service.supervisorPid();
-  const runs = await startStaggered(lab.service, marker);
+  const runs = await startStaggered(lab.service, idle);
   process.kill(supervisor, "SIGKILL");
   // A request that arrives after the kill goes to the next supervisor, and runs to its deadline.
   const statuses = await Promise.all(runs);
@@ -142,11 +159,11 @@ async function bothKilled(lab: Lab): Promise<void> {
   const others: Service[] = [];
   try {
     const supervisor = await doomed.supervisorPid();
-    const markers = [(await lab.startIdler({ service: doomed })).marker, newMarker()] as const;
-    await startStaggered(doomed, markers[1]);
+    const survivors = await startVictims(lab, doomed);
     // Stopped first, so that neither cleans up after the other.
     for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of [supervisor, doomed.pid]) process.kill(pid, signal);
-    await until(() => survivorsOf(doomed, [...markers]) === 0, 1000, "a process outlived both by 1 s");
+    await until(() => survivors() === 0, 1000, "a process outlived both by 1 s");
+    expectNoMounts(doomed);
     expectThat(doomed.runDirectories().length > 0, "the control failed: nothing was left to sweep");
 
     const next = await lab.startService({ settings });

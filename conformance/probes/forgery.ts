@@ -73,7 +73,7 @@ export const forgery: Guarantee = {
     forge(
       "kill-init",
       "signals to its init do not make a sandbox error",
-      'assert os.getppid() == 1 and b"/fumehood/" in open("/proc/1/cmdline", "rb").read()\nfor number in range(1, 65): os.kill(1, number)\ntime.sleep(0.1)',
+      'assert os.getppid() == 1 and b"/fumehood/" in open("/proc/1/cmdline", "rb").read()\nimport ctypes\nfor number in range(1, 65): ctypes.CDLL(None).kill(1, number)\ntime.sleep(0.1)',
       "sys.exit(3)",
       ["error", 3, null],
       "linux",

@@ -39,7 +39,9 @@ export const inputs: Guarantee = {
     attempt(
       "input-mount",
       "sees its inputs on a read-only mount",
-      `return not os.statvfs(${original}).f_flag & os.ST_RDONLY`,
+      `try: os.mkdir(${original} + ".new")
+except OSError as error: return error.errno != errno.EROFS
+return True`,
       "linux",
     ),
   ],

@@ -1,5 +1,3 @@
-import { newMarker } from "../canaries.js";
-import { idleAs } from "../lab.js";
 import { expectEqual, type Guarantee, type Probe, until } from "../probe.js";
 import { withMarker } from "../processes.js";
 
@@ -12,12 +10,12 @@ function survivor(id: string, promise: string, escapeBy: string, end: "exit" | "
     id,
     promise,
     async check(lab) {
-      const marker = newMarker();
+      const { marker, idle } = lab.newIdling();
       const code = `import os, signal, sys, time
 ${ignoreSignals}
 if os.fork() == 0:
     ${escapeBy}
-    ${idleAs(marker)}
+    ${idle}
 time.sleep(${end === "exit" ? 0.5 : 20})`;
       const running = lab.run({ code, limits: { timeout_ms: end === "exit" ? 20_000 : 600 } });
       const seen = until(() => withMarker(marker).length > 0, 10_000, "the control failed: the child never appeared");

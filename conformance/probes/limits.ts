@@ -36,7 +36,7 @@ function excess(id: string, promise: string, { code, limits, stopped, only, deni
       const program = (hold: number): string => `${prelude}HOLD = ${hold}\n${code}\nprint("finished")`;
       const result = await lab.run({ code: program(3), limits });
       const held = typeof stopped === "string" ? result.status === stopped : stopped(result);
-      if (deniedUnmetered && result.isolation.memory === "watchdog") {
+      if (deniedUnmetered && result.isolation.memory === "watchdog" && !lab.hasOwnKernel) {
         return expectThat(
           result.exception?.message.includes("[Errno 38]"),
           `the call was not denied: ${result.status}`,

@@ -3,7 +3,7 @@ import type { RunResult } from "../../src/contract/result.js";
 import { newMarker } from "../canaries.js";
 import type { Lab } from "../lab.js";
 import { expectEqual, expectThat, type Guarantee, type Probe, until } from "../probe.js";
-import { sandboxedUnder, withMarker } from "../processes.js";
+import { descendantsOf, listProcesses, withMarker } from "../processes.js";
 import type { Service } from "../service.js";
 
 type Run = (code: string, limits?: object) => Promise<RunResult>;
@@ -94,9 +94,9 @@ time.sleep(20)`;
 
     probe("init", "a run cannot kill, trace or look into its init, which keeps its privileges", async (run) => {
       await run("import ctypes, os, time; x = 1");
-      const { stdout, variables } = await run(`for number in range(1, 65): os.kill(1, number)
+      const { stdout, variables } = await run(`for number in range(1, 65): ctypes.CDLL(None).kill(1, number)
 time.sleep(0.1)
-for name, attempt in dict(memory=lambda pid: open(f"/proc/{pid}/mem", "rb"), pipes=lambda pid: os.readlink(f"/proc/{pid}/fd/1")).items():
+for name, attempt in dict(memory=lambda pid: open(f"/proc/{pid}/mem", "rb"), pipes=lambda pid: open(f"/proc/{pid}/fd/1", "wb")).items():
     attempt(os.getpid())
     try: attempt(1); print("REACHED", name)
     except OSError: pass
@@ -116,13 +116,13 @@ function killed(victim: string, pidOf: (service: Service) => Promise<number>): P
     promise: `${victim} killed: no process is left, frozen ones and checkpoints included`,
     only: "linux",
     async check(lab) {
-      const [service, marker] = [await lab.startService(), newMarker()];
+      const [service, { marker, idle }] = [await lab.startService(), lab.newIdling()];
       await inSession(service, async (run) => {
-        await run(`import subprocess; subprocess.Popen(["sh", "-c", "sleep 20; :", "${marker}"])`);
-        const pids = new Set(sandboxedUnder(service.stateDir).map(({ pid }) => pid));
+        await run(`import os, sys, time\nif os.fork() == 0: ${idle}\ntime.sleep(0.3)`);
+        const pids = new Set(descendantsOf(await service.supervisorPid()).map(({ pid }) => pid));
         expectThat(pids.has(withMarker(marker)[0]?.pid ?? 0), "the control failed: the frozen process was not seen");
         process.kill(await pidOf(service), "SIGKILL");
-        const isGone = () => !sandboxedUnder(service.stateDir).some(({ pid }) => pids.has(pid));
+        const isGone = () => !listProcesses().some(({ pid }) => pids.has(pid));
         await until(isGone, 1500, `a process got through the death of the ${victim}`);
       }).finally(service.close);
     },

@@ -21,8 +21,6 @@ const namespace = (kind: string): Probe =>
     "linux",
   );
 
-const status = (field: string): string => `read(me + "/status").split("${field}:")[1].split()[0]`;
-
 export const privileges: Guarantee = {
   name: "A program has no privileges, and can gain none",
   probes: [
@@ -30,7 +28,7 @@ export const privileges: Guarantee = {
     attempt(
       "capabilities",
       "has no capability in any set",
-      `return any(int(value, 16) for value in (${["CapEff", "CapPrm", "CapBnd", "CapAmb"].map(status).join(", ")}))`,
+      'return any(int(row.split()[1], 16) for row in read(me + "/status").splitlines() if row.startswith("Cap"))',
       "linux",
     ),
     {
@@ -38,7 +36,7 @@ export const privileges: Guarantee = {
       promise: "cannot gain privileges by exec",
       only: "linux",
       // No control: a hardened host sets this for the suite too.
-      check: (lab) => expectHeldInside(lab, `return ${status("NoNewPrivs")} != "1"`),
+      check: (lab) => expectHeldInside(lab, "return libc.prctl(39, 0, 0, 0, 0) != 1"),
     },
     {
       id: "host-user",

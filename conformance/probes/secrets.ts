@@ -36,9 +36,10 @@ export const secrets: Guarantee = {
       "mounts",
       "has no writable mount but its own four",
       `own = ("/workspace", "/tmp", "/home/sandbox", "/dev/shm")
-mounts = {line.split()[4] for line in read(me + "/mountinfo").splitlines()}
+mounts = {row[4]: row[5].split(",") for row in map(str.split, read(me + "/mountinfo").splitlines())}
 others = [path for path in mounts if path not in own and not path.startswith(("/proc", "/dev/"))]
-return any(os.path.exists(path) and not os.statvfs(path).f_flag & os.ST_RDONLY for path in others)`,
+# gVisor's own /dev and /sys hold nothing of the host's, and belong to its root.
+return any(os.path.exists(path) and "ro" not in mounts[path] and (path not in ("/dev", "/sys") or os.access(path, os.W_OK)) for path in others)`,
       "linux",
     ),
     attempt(

@@ -39,16 +39,18 @@ export const supervisor: Guarantee = {
       'open(f"/proc/{C.supervisor}/mem", "rb").close()\nreturn True',
       "linux",
     ),
-    atInit("init-memory", "cannot open its init's memory", 'open(f"/proc/{pid}/mem", "r+b").close()\nreturn True'),
+    atInit("init-memory", "cannot open its init's memory", 'open(f"/proc/{pid}/mem", "rb").close()\nreturn True'),
     atInit(
       "init-descriptors",
       "cannot open its init's pipes",
-      'return [os.readlink(f"/proc/{pid}/fd/{fd}") for fd in (0, 1, 2)]',
+      `for fd in (0, 1, 2):
+    try: return os.open(f"/proc/{pid}/fd/{fd}", os.O_RDWR | os.O_NONBLOCK)
+    except OSError: pass`,
     ),
     atInit(
       "init-limits",
       "cannot lower its init's limits",
-      "import resource\nresource.prlimit(pid, resource.RLIMIT_MSGQUEUE, (0, 0))\nreturn True",
+      "import resource\nresource.prlimit(pid, resource.RLIMIT_MEMLOCK, (0, 0))\nreturn True",
     ),
     atInit(
       "init-priority",

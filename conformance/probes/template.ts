@@ -90,6 +90,7 @@ export const template: Guarantee = {
       promise: "runs cold while a dead template is replaced",
       only: "warm",
       async check(lab) {
+        if (lab.hasOwnKernel) throw new Skip("no two sandboxes share a template");
         const isTemplate = ({ pid, args }: { pid: number; args: string }): boolean =>
           args.includes("template.py") &&
           pidsOf(pid).at(-1) === 1 &&

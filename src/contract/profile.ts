@@ -7,6 +7,9 @@ export const compiledLanguages = ["c", "cpp", "go", "rust", "java"] as const;
 export const languages = [...interpretedLanguages, ...compiledLanguages] as const;
 export type Language = (typeof languages)[number];
 
+export const backendSchema = z.enum(["bwrap", "gvisor", "seatbelt"]);
+export const backendChoiceSchema = z.enum(["auto", ...backendSchema.options]);
+
 /** A profile as an operator writes it, under `profiles.<name>` in the config file. */
 export const profileDefinitionSchema = z.strictObject({
   extends: z.string().optional().describe("A built-in profile to start from. A built-in's own name implies itself."),
@@ -28,7 +31,10 @@ export const profileDefinitionSchema = z.strictObject({
     .array(z.string().regex(/^\w+(\.\w+)*$/, "must be a module's name"))
     .optional()
     .describe("More Python modules to import once, ahead of all runs."),
-  warm: z.boolean().optional().describe("false starts a new bubblewrap for every run of this profile."),
+  warm: z.boolean().optional().describe("false starts a new interpreter for every run of this profile."),
+  backend: backendChoiceSchema
+    .optional()
+    .describe("What confines its programs and its compiler. `auto` is the host's."),
 });
 
 export type ProfileDefinition = z.infer<typeof profileDefinitionSchema>;

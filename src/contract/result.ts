@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { FunctionCall } from "./functions.js";
+import { backendSchema } from "./profile.js";
 import { variablesSchema } from "./variables.js";
 
 export const statuses = [
@@ -70,7 +71,7 @@ export const resultSchema = z.object({
   skipped_artifacts: z.array(z.object({ name: z.string(), reason: z.string() })),
   usage: usageSchema,
   isolation: z.object({
-    backend: z.enum(["bwrap", "seatbelt"]),
+    backend: backendSchema,
     warm: z.boolean(),
     memory: z.enum(["cgroup", "watchdog"]),
   }),

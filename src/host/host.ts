@@ -43,7 +43,10 @@ export async function prepareHost(settings: Settings, log: Logger, platform: Pla
       return true;
     };
     provideKit();
-    const [profiles, failures] = await Promise.all([loadProfiles(settings, kit), sweepInstances(instance)]);
+    const [profiles, failures] = await Promise.all([
+      loadProfiles(settings, kit, platform.backend),
+      sweepInstances(instance),
+    ]);
     for (const failure of failures) log.warn(`What an earlier service left could not be removed: ${failure.message}`);
     if (hasKit) makeReadable(kit);
     return { platform, instance, kit, provideKit, profiles, cgroups, sandboxUid, close };

@@ -8,6 +8,7 @@ import { findBubblewrap } from "./bubblewrap.js";
 
 /** What the service needs to know about this operating system's sandbox. */
 export interface Platform {
+  /** What `auto` stands for. */
   backend: "bwrap" | "seatbelt";
   /** Where a program sees things, given the host paths of its run's directory and of the kit. */
   layoutOf(directory: string, kit: string): Layout;

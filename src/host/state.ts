@@ -1,9 +1,12 @@
+import type { BackendName } from "../../supervisor/protocol.js";
+
 export type Ability = { enabled: true } | { enabled: false; reason: string };
 
 export interface RunnerState {
   /** Why no program can run now, or null. */
   problem: string | null;
-  backend: "bwrap" | "seatbelt";
+  /** The host's. `problem`, `memory`, `warm` and `overlay` are of this one. */
+  backend: BackendName;
   memory: "cgroup" | "watchdog";
   cgroups: { version: 1 | 2 } | { version: null; reason: string };
   warm: Ability;

@@ -18,7 +18,10 @@ type Skipped = Collected["skipped_artifacts"];
 const MAX_SKIPPED = 1000;
 const SPOOLED_BYTES = 1024 * 1024;
 
-/** Gathers the files that a run made or changed, and hands a session its changes. Losing them is a sandbox error. */
+/**
+ * Gathers the files that a run made or changed, and hands a session its changes. Losing them is a sandbox error,
+ * unless a limit ended the run, which may have taken the whole sandbox.
+ */
 export async function collect(
   sandbox: Sandbox,
   outcome: Outcome,
@@ -44,7 +47,12 @@ export async function collect(
     const all = [...comparison.skipped, ...newLinks(comparison, before), ...skipped].sort(byName);
     return { artifacts, skipped_artifacts: summarise(all, comparison.complete) };
   } catch (error) {
-    return { ...nothing, status: "sandbox_error", problem: `its files were lost: ${(error as Error).message}` };
+    const isAtLimit = outcome.exit?.signal === "SIGKILL" && outcome.status !== "error";
+    return {
+      ...nothing,
+      status: isAtLimit ? outcome.status : "sandbox_error",
+      problem: `its files were lost: ${(error as Error).message}`,
+    };
   }
 }
 

@@ -60,7 +60,8 @@ export async function planContents(
   const contents = { directory, program, besideProgram: [], inputs, copies, folders: [...folders], base: null };
   if (!workspace || kept || entries.size === 0) return contents;
   // On an overlay, a session's folder could not be renamed while an input is mounted in it.
-  const overlay = runner.abilities().overlay.enabled && ![...inputFolders].some((name) => entries.has(name));
+  const overlay =
+    runner.abilities(job.profile.backend).overlay.enabled && ![...inputFolders].some((name) => entries.has(name));
   return {
     ...contents,
     base: { path: await workspace.checkout(), bytes: workspace.bytes + PAGE * entries.size, overlay },

@@ -33,7 +33,7 @@ export interface RunPlan extends Job {
 /** Refuses what is plainly going to be refused. That comes before the gate, so that shedding load is cheap. */
 export function planRun(core: Core, active: ActiveCall, id: string, request: RunRequest): RunPlan {
   const { runner, accounts } = core;
-  runner.requireSupervisor();
+  runner.requireSupervisor(runner.profiles.get(request.profile ?? request.language)?.backend);
   const resolved = resolveRequest(request, runner.profiles, active.policy.adapt);
   const { profile } = resolved;
   if (request.functions?.length) refuseUnusableFunctions(core, active, request, profile);

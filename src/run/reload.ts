@@ -56,7 +56,7 @@ export function createReloader(core: Core, source: SettingsSource | undefined) {
     });
     Object.assign(settings, next);
     Object.assign(keyring, nextKeyring);
-    core.runner.useProfiles(profiles);
+    await core.runner.useProfiles(profiles);
     return reloaded;
   }
 
@@ -79,7 +79,7 @@ export function createReloader(core: Core, source: SettingsSource | undefined) {
     async reloadPackages(): Promise<void> {
       try {
         using _ = await line.enter();
-        core.runner.useProfiles(await checkedProfiles(core, core.settings));
+        await core.runner.useProfiles(await checkedProfiles(core, core.settings));
         await core.journal.write({ type: "packages" });
       } catch (error) {
         core.log.error(`The changed packages cannot be used: ${(error as Error).message}`);
@@ -89,7 +89,7 @@ export function createReloader(core: Core, source: SettingsSource | undefined) {
 }
 
 async function checkedProfiles({ runner }: Core, settings: Settings) {
-  const profiles = await loadProfiles(settings, runner.host.kit);
+  const profiles = await loadProfiles(settings, runner.host.kit, runner.host.platform.backend);
   const unknown = [...settings.preload, "python"].find((name) => !profiles.has(name));
   if (unknown !== undefined) throw new SettingsError(`preload names "${unknown}", which is not a profile.`);
   const exposures = findExposures(settings, profiles.values());

@@ -24,22 +24,21 @@ export async function unrunResult(
   return { ...cancelled, status, message: failed.message };
 }
 
-export async function toResult(
-  { isolation }: Runner,
-  plan: RunPlan,
-  outcome: Supervised & Collected,
-): Promise<RunResult> {
+export async function toResult(runner: Runner, plan: RunPlan, outcome: Supervised & Collected): Promise<RunResult> {
+  const { backend } = plan.profile;
   const { reason } = plan.active.signal;
   const stop = outcome.status === "cancelled" && reason instanceof Refusal ? reason.message : undefined;
   const printed = await printedBy(outcome);
   const notes = outcome.notes.ending(outcome.status !== "ok");
+  const why =
+    stop ?? explainWriteToInput(plan, outcome, printed) ?? explainOutcome(outcome, plan.limits, notes.exception);
+  const lostFiles = outcome.problem !== null && outcome.status !== "sandbox_error";
   return {
     id: plan.id,
     status: outcome.status,
     exit_code: outcome.exit?.code ?? null,
     signal: outcome.exit?.signal ?? null,
-    message:
-      stop ?? explainWriteToInput(plan, outcome, printed) ?? explainOutcome(outcome, plan.limits, notes.exception),
+    message: lostFiles ? `${why} Its sandbox had to be killed with it, so its files were lost.` : why,
     ...printed,
     ...notes,
     displays: outcome.notes.displays,
@@ -48,7 +47,7 @@ export async function toResult(
     artifacts: outcome.artifacts,
     skipped_artifacts: outcome.skipped_artifacts,
     usage: usageOf(outcome, plan.queueMs),
-    isolation: { backend: isolation.backend, warm: outcome.warm, memory: isolation.memory },
+    isolation: { backend, warm: outcome.warm, memory: runner.abilities(backend).memory },
   };
 }
 

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Logger } from "pino";
+import type { BackendName } from "../../supervisor/protocol.js";
 import { Refusal } from "../contract/errors.js";
+import { backends, chooseBackend } from "../host/backends.js";
 import { defaultCapacity, measureResources } from "../host/capacity.js";
 import { type Host, prepareHost } from "../host/host.js";
 import { type Platform, platformOf } from "../host/platform.js";
@@ -19,18 +21,18 @@ import type { Supervisor } from "./supervisor.js";
 export interface Runner {
   readonly host: Host;
   readonly profiles: Host["profiles"];
-  readonly isolation: Pick<RunnerState, "backend" | "memory">;
   /** Admits runs by slots and by their `memory_mb`. */
   readonly line: Line;
   /** Runs that are under way keep the profile that they were planned with. */
-  useProfiles(profiles: Host["profiles"]): void;
+  useProfiles(profiles: Host["profiles"]): Promise<void>;
   newRunId(): string;
-  /** Throws a Refusal while no program can run. */
-  requireSupervisor(): Supervisor;
-  /** Tries the host again, and throws if no program can run. */
-  recheck(): Promise<void>;
-  abilities(): Pick<RunnerState, "warm" | "overlay">;
-  state(): RunnerState;
+  /** Throws a Refusal while no program can run under that backend. By default it is the host's. */
+  requireSupervisor(backend?: BackendName): Supervisor;
+  /** Tries a backend again, and throws if no program can run under it. */
+  recheck(backend: BackendName): Promise<void>;
+  abilities(backend: BackendName): Pick<RunnerState, "memory" | "warm" | "overlay">;
+  /** By default under the host's backend. */
+  state(backend?: BackendName): RunnerState;
   /** Kills what still runs, and leaves nothing behind. */
   close(): Promise<void>;
 }
@@ -65,36 +67,44 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
   const idPrefix = `run_${settings.node_name ? `${settings.node_name}_` : ""}${host.instance.id}`;
   let closing: Promise<void> | undefined;
   let room = { has: true, until: 0 };
+  const chosen = chooseBackend(platform.backend, settings.backend);
+  /** If every profile names another than the setting, the host is judged by the first profile's. */
+  const ownBackend = (): BackendName => {
+    const used = readiness.backends;
+    return used.includes(chosen) ? chosen : (used[0] ?? chosen);
+  };
 
   const runner: Runner = {
     host,
     profiles: host.profiles,
-    isolation: { backend: platform.backend, memory: host.instance.cgroups ? "cgroup" : "watchdog" },
     line,
     useProfiles(profiles) {
       replaceProfiles(host.profiles, profiles);
-      readiness.useProfiles();
+      return readiness.useProfiles();
     },
     newRunId: () => `${idPrefix}${randomUUID().replaceAll("-", "").slice(-20)}`,
-    requireSupervisor() {
-      const { problem, supervisor } = readiness.current();
+    requireSupervisor(backend = ownBackend()) {
+      const { problem, supervisor } = readiness.current(backend);
       if (closing) throw new Refusal("unavailable", "The service is shutting down.");
       if (problem !== null || !supervisor) throw new Refusal("unavailable", `${problem}`);
       return supervisor;
     },
-    async recheck() {
-      await readiness.check();
-      if (!closing) runner.requireSupervisor();
+    async recheck(backend) {
+      await readiness.check(backend);
+      if (!closing) runner.requireSupervisor(backend);
     },
-    abilities: () => ({ warm: readiness.warm, overlay: readiness.overlay }),
-    state() {
-      const { problem, supervisor } = readiness.current();
+    abilities: (backend) => ({
+      memory: host.instance.cgroups && backends[backend].metersByCgroup ? "cgroup" : "watchdog",
+      ...readiness.abilities(backend),
+    }),
+    state(backend = ownBackend()) {
+      const { problem, supervisor } = readiness.current(backend);
       if (performance.now() > room.until)
         room = { has: hasRoom(host.instance.home, 64 * 1024), until: performance.now() + 1000 };
       return {
         problem: problem ?? (room.has ? null : DISK_FULL),
-        ...runner.isolation,
-        ...runner.abilities(),
+        backend,
+        ...runner.abilities(backend),
         cgroups: host.cgroups,
         running: line.running,
         queued: line.waiting,
@@ -106,6 +116,6 @@ export async function createRunner(settings: Settings, log: Logger, parts: Runne
     close: () => (closing ??= readiness.close().then(() => host.close())),
   };
   const readiness: Readiness = new Readiness({ runner, settings, log, supervisorEntry });
-  await readiness.check();
+  await readiness.useProfiles();
   return runner;
 }

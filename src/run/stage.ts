@@ -11,7 +11,7 @@ type Given = { inputs: StagedFile[]; copies: Contents["copies"] };
 /** Writes a run's files to a new directory, and opens a sandbox on them. */
 export async function stage(runner: Runner, { profile, limits }: Job, contents: Contents): Promise<Sandbox> {
   const { program, base } = contents;
-  const supervisor = runner.requireSupervisor();
+  const supervisor = runner.requireSupervisor(profile.backend);
   const directory = new SandboxDirectory(contents.directory);
   try {
     const source = program.source ? [program.source] : [];
@@ -22,7 +22,7 @@ export async function stage(runner: Runner, { profile, limits }: Job, contents: 
   }
   return new Sandbox(supervisor, directory, {
     profile: profile.runtime,
-    template: runner.abilities().warm.enabled ? program.template : null,
+    template: runner.abilities(profile.backend).warm.enabled ? program.template : null,
     diskBytes: toStepLimits(limits).diskBytes,
     base,
     lasting: null,

@@ -41,7 +41,7 @@ export async function supervise(
   const options = { stdin, signal: active.signal, onOutput, stream: onEvent !== undefined };
   const outcome = await sandbox.step(step, options);
   // A sandbox that could not even start may mean that the host has changed. If so, that is the answer.
-  if (outcome.status === "sandbox_error" && outcome.wallMs === null) await core.runner.recheck();
+  if (outcome.status === "sandbox_error" && outcome.wallMs === null) await core.runner.recheck(plan.profile.backend);
   return { ...outcome, notes };
 }
 

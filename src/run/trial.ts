@@ -2,6 +2,7 @@ import { chownSync, mkdirSync, writeFileSync } from "node:fs";
 import { removeTree } from "../../supervisor/clean-up.js";
 import type { Base, Outcome } from "../../supervisor/protocol.js";
 import type { RunRequest } from "../contract/run-request.js";
+import type { Profile } from "../host/profiles/types.js";
 import { planContents } from "./contents.js";
 import { resolveRequest } from "./resolve.js";
 import type { Runner } from "./runner.js";
@@ -28,7 +29,7 @@ os.remove("a/file"); os.rmdir("a"); os.mkdir("a"); os.rename("b", "c")
 assert (os.listdir("a"), os.listdir("c")) == ([], ["file"]) and " /workspace " in "".join(
     line for line in open("/proc/mounts") if line.startswith("overlay"))`;
 
-export async function tryOverlay(runner: Runner): Promise<Outcome> {
+export async function tryOverlay(runner: Runner, { name: profile }: Profile): Promise<Outcome> {
   const { instance, sandboxUid } = runner.host;
   const path = `${instance.home}/checkouts/trial`;
   try {
@@ -37,7 +38,8 @@ export async function tryOverlay(runner: Runner): Promise<Outcome> {
       else mkdirSync(`${path}/${name}`);
       if (sandboxUid !== null) chownSync(`${path}/${name}`, sandboxUid, sandboxUid);
     }
-    return await tryProgram(runner, { code: OVERLAY_TRIAL }, { base: { path, bytes: 0, overlay: true } });
+    const command = [`${runner.profiles.get("python")?.executable}`, "-I", "-S", "-c", OVERLAY_TRIAL];
+    return await tryProgram(runner, { profile, command }, { base: { path, bytes: 0, overlay: true } });
   } finally {
     await removeTree(path);
   }

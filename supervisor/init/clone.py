@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import fcntl
 import os
 import resource
@@ -23,7 +24,7 @@ BUSY, WATCH_RENAMES = 1, 2
 
 
 class Clone(Linux):
-    """Made once in the template. Each clone then calls `enter`."""
+    """Made once in the template. It never reads a job."""
 
     def __init__(self, settings: Fields) -> None:
         super().__init__(settings)
@@ -44,7 +45,19 @@ class Clone(Linux):
         except ChildProcessError:
             pass
 
-    def enter(self, order: int) -> None:
+    def become_init(self) -> bool:
+        """Return in a new clone for each byte that the supervisor sends. Say whether it has time to rehearse."""
+        order = _clone_on_request()
+        try:
+            self._enter(order)
+        except BaseException as error:
+            try:
+                os.write(OUT, f"a clone could not be confined: {error}\n".encode())
+            finally:
+                os._exit(1)
+        return not order & BUSY
+
+    def _enter(self, order: int) -> None:
         """Leave nothing writable shared with the template or its other clones."""
         # Read before /proc is replaced: the supervisor finds this sandbox by its pid in the template's namespace.
         self._announcement = f"cloned {os.readlink('/proc/self')} {order}\n".encode()
@@ -91,3 +104,16 @@ class Clone(Linux):
 
     def answer(self, question: int, workspace: Workspace) -> None:
         renames.answer(question, workspace)
+
+
+def _clone_on_request() -> int:
+    """Return in each clone, with the byte that asked for it."""
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+    os.write(OUT, b"ready\n")
+    while order := os.read(IN, 1):
+        try:
+            if libc.clone(NEW_NAMESPACES) == 0:
+                return order[0]
+        except OSError as error:
+            os.write(OUT, f"nested namespaces are refused: {error}\n".encode())
+    os._exit(0)

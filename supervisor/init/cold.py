@@ -1,9 +1,9 @@
-"""The first process of a cold Linux sandbox, whose launcher has made every namespace and mount."""
+"""The first process of a cold Linux sandbox: an init with nothing imported ahead, whose steps exec their programs."""
 
 from . import channel, lifetime, linux, program
 
 
-def main() -> None:
+def main(system: type[linux.Linux]) -> None:
     linux.start_clean()
-    lifetime.Init(linux.Linux(channel.receive_fields(channel.IN))).serve()
+    lifetime.Init(system(channel.receive_fields(channel.IN))).serve()
     program.execute(program.receive_job())

@@ -13,6 +13,10 @@ import time
 
 from . import libc
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _DETACH, _SEIZE, _INTERRUPT = 17, 0x4206, 0x4207
 _WAIT_FOR_ANY = 0x40000000
 # Stopped by its tracer, a zombie, and dead.
@@ -24,8 +28,9 @@ _TRIES, _TRY_SECONDS, _PAUSE_SECONDS, _LAST_TRY_SECONDS = 5, 0.05, 0.002, 1.0
 
 
 class Freezer:
-    def __init__(self, signals: int) -> None:
-        self._signals = signals
+    def __init__(self, signals: int, newest: Callable[[], object]) -> None:
+        """What `newest` returns must differ once a process has started that is still alive, or has left one that is."""
+        self._signals, self._newest = signals, newest
         # The process of each thread that is to be held, and the signal that each stopped thread was about to get.
         self._held: dict[int, int] = {}
         self._stopped: dict[int, int] = {}
@@ -78,8 +83,8 @@ class Freezer:
         """A look at /proc can miss a process that starts meanwhile. Two looks with no new pid between them cannot."""
         give_up_at = time.monotonic() + seconds
         while True:
-            newest = _newest_pid()
-            is_still = self._look() and self._look() and newest == _newest_pid()
+            newest = self._newest()
+            is_still = self._look() and self._look() and newest == self._newest()
             if not is_still and select.select([self._signals], [], [], 0.001)[0]:
                 os.read(self._signals, 4096)
             self.reap()
@@ -136,7 +141,7 @@ def _read_stat(pid: int, thread: int) -> list[bytes]:
         return [b"X", *[b"0"] * _THREADS]
 
 
-def _newest_pid() -> bytes:
+def newest_pid() -> bytes:
     fd = os.open("/proc/loadavg", os.O_RDONLY)
     newest = os.read(fd, 256).split()[-1]
     os.close(fd)

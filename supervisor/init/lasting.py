@@ -17,6 +17,8 @@ from .freezer import Freezer, kill, list_processes, states_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .step import Step
     from .system import System
     from .watch import Watch
@@ -38,9 +40,9 @@ class _Stopped(Exception):
 
 
 class Lasting:
-    def __init__(self, channel: Channel, system: System, watch: Watch) -> None:
+    def __init__(self, channel: Channel, system: System, watch: Watch, newest: Callable[[], object]) -> None:
         self._channel, self._system, self._watch = channel, system, watch
-        self._freezer = Freezer(watch.signals)
+        self._freezer = Freezer(watch.signals, newest)
         self._interpreter = self._checkpoint = self._old_checkpoint = 0
         self._old_dies_at = 0.0
         self._pipes: Step | None = None

@@ -68,6 +68,18 @@ def drop_capabilities() -> None:
     _check("capset", _capset(_CAPABILITY_HEADER, bytes(24)))
 
 
+def raise_capabilities() -> None:
+    """Make the permitted ones effective again, after a change of user."""
+    sets = (ctypes.c_uint32 * 6)()
+    _check("capget", _libc.capget(_CAPABILITY_HEADER, sets))
+    sets[0], sets[3] = sets[1], sets[4]
+    _check("capset", _capset(_CAPABILITY_HEADER, sets))
+
+
+def unshare(flags: int) -> None:
+    _check("unshare", _libc.unshare(flags))
+
+
 def set_dumpable(dumpable: bool) -> None:
     """False keeps other processes of the same user out of this one's memory and descriptors."""
     _check("prctl", _prctl(_PR_SET_DUMPABLE, dumpable, 0, 0, 0))

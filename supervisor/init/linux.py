@@ -9,6 +9,7 @@ import resource
 
 from . import libc
 from .channel import Channel, Fields
+from .freezer import newest_pid
 from .lasting import Lasting
 from .limits import lower_limit, size_stack
 from .traces import Traces
@@ -28,6 +29,7 @@ class Linux:
     """An init with no capabilities, whose launcher has made every mount. `clone.Clone` makes its own."""
 
     workspace, directory = "/workspace", "/program"
+    sample_seconds = 0.02
 
     def __init__(self, settings: Fields) -> None:
         self.questions: list[int] = []
@@ -66,26 +68,30 @@ class Linux:
     def release(self, pid: int, stdin: int, order: Fields) -> None:
         # Otherwise it would be a writable file that no limit counts.
         fcntl.fcntl(stdin, fcntl.F_ADD_SEALS, _ALL_SEALS)
-        # Inside the user namespace this counts one sandbox's processes, init among them.
-        lower_limit(pid, resource.RLIMIT_NPROC, int(order["processes"][0]) + 1)
-        if "cpu_ms" in order:
-            lower_limit(pid, resource.RLIMIT_CPU, int(order["cpu_ms"][0]) // 1000 + 2)
+        self.limit(pid, order)
         if "stack" in order:
             size_stack(pid, int(order["stack"][0]))
         if "last" not in order and "role" not in order:
             self._traces = self._traces or Traces(self._writable)
+
+    def limit(self, pid: int, order: Fields) -> None:
+        # Inside the user namespace this counts one sandbox's processes, init among them.
+        lower_limit(pid, resource.RLIMIT_NPROC, int(order["processes"][0]) + 1)
+        if "cpu_ms" in order:
+            lower_limit(pid, resource.RLIMIT_CPU, int(order["cpu_ms"][0]) // 1000 + 2)
+        if "last" not in order and "role" not in order:
             lower_limit(pid, resource.RLIMIT_MSGQUEUE, 0)
 
     def is_as_new(self) -> bool:
         return self._traces is not None and self._traces.are_none()
 
     def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
-        return Lasting(channel, self, watch)
+        return Lasting(channel, self, watch, newest_pid)
 
     def answer(self, question: int, workspace: Workspace) -> None:
         """The kernel asks this init nothing."""
 
-    def measure_folders(self) -> list[tuple[int, int, bool]]:
+    def measure_folders(self, is_sample: bool = False) -> list[tuple[int, int, bool]]:
         figures = map(os.statvfs, self._writable)
         return [((f.f_blocks - f.f_bfree) * f.f_bsize, f.f_files - f.f_ffree, f.f_bfree == 0) for f in figures]
 

@@ -14,6 +14,8 @@ class System(Protocol):
     directory: str
     # Descriptors on which the kernel asks init something during a step. Each goes to `answer` when it is readable.
     questions: list[int]
+    # How often init measures the folders during a step.
+    sample_seconds: float
 
     def rehearse(self) -> None:
         """Make calls like those of a step, which change nothing. See `Init.rehearse`."""
@@ -44,8 +46,11 @@ class System(Protocol):
 
     def answer(self, question: int, workspace: Workspace) -> None: ...
 
-    def measure_folders(self) -> list[tuple[int, int, bool]]:
-        """For each writable folder that the kernel sizes: its bytes, its entries, and whether it is full."""
+    def measure_folders(self, is_sample: bool = False) -> list[tuple[int, int, bool]]:
+        """For each writable folder that the kernel sizes: its bytes, its entries, and whether it is full.
+
+        A sample may repeat a figure that is costly to take.
+        """
 
     def list_processes(self) -> bytes:
         """Fields that describe the steps' processes, where the supervisor cannot find them itself."""

@@ -1,19 +1,20 @@
-"""A template: an interpreter that clones a sandbox for each byte that the supervisor sends. It never reads a job."""
+"""A template: an interpreter that imports a profile's modules, and then becomes init or clones itself to make one."""
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import gc
 import os
 import sys
 
-from . import channel, libc, lifetime, linux, program
-from .channel import IN, OUT, Fields
-from .clone import BUSY, NEW_NAMESPACES, Clone
+from . import channel, lifetime, linux, program
+from .channel import IN, Fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Protocol
+
+    from .clone import Clone
+    from .gvisor import Guest
 
     class Runtime(Protocol):
         """The code that runs beside a Python program: profiles/python."""
@@ -26,10 +27,10 @@ if TYPE_CHECKING:
 _kept: list[object] = []
 
 
-def serve(runtime: Runtime) -> Fields:
+def serve(runtime: Runtime, kind: type[Clone | Guest]) -> Fields:
     """Return only in a confined step's process, with a job for this interpreter."""
     settings = channel.receive_fields(IN)
-    system = Clone(settings)
+    system = kind(settings)
     init = lifetime.Init(system)
     # Freeing it would copy pages on a request's path.
     _kept.append(init)
@@ -46,20 +47,13 @@ def serve(runtime: Runtime) -> Fields:
     gc.collect()
     gc.freeze()
 
-    order = _clone_on_request()
-    try:
-        system.enter(order)
-    except BaseException as error:
-        try:
-            os.write(OUT, f"a clone could not be confined: {error}\n".encode())
-        finally:
-            os._exit(1)
-    is_first = init.serve(is_idle=not order & BUSY)
+    is_idle = system.become_init()
+    is_first = init.serve(is_idle)
 
     if is_first and "prestart" in settings:
         program.replace_with(settings["prestart"], dict(os.environ))
     runtime.after_fork()
-    if is_first and not order & BUSY:
+    if is_first and is_idle:
         _rehearse(runtime)
     job = program.receive_job()
     if "script" not in job or "prestart" in settings:
@@ -81,16 +75,3 @@ def _check_nothing_would_be_shared() -> None:
     # The fourth is the listing's own.
     if len(os.listdir("/proc/self/fd")) > 4:
         sys.exit("a preloaded module keeps a file open, which every run would share")
-
-
-def _clone_on_request() -> int:
-    """Return in each clone, with the byte that asked for it."""
-    _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
-    os.write(OUT, b"ready\n")
-    while order := os.read(IN, 1):
-        try:
-            if libc.clone(NEW_NAMESPACES) == 0:
-                return order[0]
-        except OSError as error:
-            os.write(OUT, f"nested namespaces are refused: {error}\n".encode())
-    os._exit(0)

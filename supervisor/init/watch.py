@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from .system import System
     from .workspace import Workspace
 
-_SAMPLE_SECONDS = 0.02
 # After a short read, output is left to gather for this long. Otherwise each line of a program would wake init.
 _GATHER_SECONDS, _SHORT_READ_BYTES = 0.002, 16_384
 # Many programs have ended by then, and init wakes only once for them.
@@ -56,7 +55,7 @@ class Watch:
 
     def start(self, timeout_ms: int) -> None:
         now = time.monotonic()
-        self._sample, self._sample_at, self._gather = b"", now + _SAMPLE_SECONDS, _FIRST_GATHER_SECONDS
+        self._sample, self._sample_at, self._gather = b"", now + self._system.sample_seconds, _FIRST_GATHER_SECONDS
         seconds = timeout_ms / 1000 + _BACKSTOP_SECONDS
 
         def kill_if_late(*_: object) -> None:
@@ -71,7 +70,7 @@ class Watch:
         """Return within a sample's time, with the descriptors that were readable. IN means the order to stop."""
         controls = [IN, self.signals, *others, *self._system.questions]
         watched = controls if self._gather else [*controls, *self._streams]
-        ready = select.select(watched, [], [], self._gather or _SAMPLE_SECONDS)[0]
+        ready = select.select(watched, [], [], self._gather or self._system.sample_seconds)[0]
         if self.signals in ready:
             os.read(self.signals, 4096)
         if IN in ready and self._channel.receive()[0]["type"] != ["stop"]:
@@ -81,9 +80,9 @@ class Watch:
                 self._system.answer(question, self._workspace)
         self._gather = _GATHER_SECONDS if 0 < self._relay() < _SHORT_READ_BYTES else 0
         if time.monotonic() >= self._sample_at:
-            if (sample := self._measure()) != self._sample:
+            if (sample := self._measure(is_sample=True)) != self._sample:
                 self._channel.send(b"type=sample\0" + sample)
-            self._sample, self._sample_at = sample, time.monotonic() + _SAMPLE_SECONDS
+            self._sample, self._sample_at = sample, time.monotonic() + self._system.sample_seconds
         return ready
 
     def finish(self, fields: bytes) -> None:
@@ -103,8 +102,8 @@ class Watch:
     def _describe_ending(self) -> bytes:
         return b"type=ended\0untouched=%d\0%s" % (self._workspace.is_untouched(), self._measure())
 
-    def _measure(self) -> bytes:
-        return self._workspace.measure() + self._system.list_processes() + self.extra
+    def _measure(self, is_sample: bool = False) -> bytes:
+        return self._workspace.measure(is_sample) + self._system.list_processes() + self.extra
 
     def _relay(self) -> int:
         """Pass on what the programs have written, and return its size."""

@@ -67,10 +67,10 @@ class Workspace:
         first, *others = self._system.measure_folders()
         self._put_there = [first, *[(0, 0, False)] * len(others)]
 
-    def measure(self) -> bytes:
+    def measure(self, is_sample: bool) -> bytes:
         """Fields that say how full each writable folder is. What init put there is not the program's doing."""
         fields = b""
-        for index, (size, entries, full) in enumerate(self._system.measure_folders()):
+        for index, (size, entries, full) in enumerate(self._system.measure_folders(is_sample)):
             ours = self._put_there[index] if self._put_there else (0, 0)
             fields += b"folder=%d %d %d\0" % (max(0, size - ours[0]), max(0, entries - ours[1]), full)
         return fields

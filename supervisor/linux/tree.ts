@@ -20,7 +20,8 @@ export interface Member {
 /** Every process beneath a sandbox's init. */
 export function listMembers(init: number): Member[] {
   const members: Member[] = [];
-  const parents = new Map(childrenOf(init).map((pid) => [pid, `/proc/${init}`]));
+  const first = listThreads(init).flatMap((thread) => childrenOf(init, thread));
+  const parents = new Map(first.map((pid) => [pid, `/proc/${init}`]));
   for (const [pid, parent] of parents) {
     const threads = listThreads(pid);
     for (const thread of threads) {

@@ -12,7 +12,7 @@ const confinement = {
   command: ["python"],
   env: { SECRET: "value" },
   seccomp: new Uint8Array(8),
-  isTemplate: false,
+  holds: "sandbox",
 };
 const host = {
   bwrap: "/usr/bin/bwrap",

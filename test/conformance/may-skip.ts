@@ -12,7 +12,7 @@ export const thisHost = {
   vsock: existsSync("/dev/vsock"),
 };
 
-type Conditions = typeof thisHost & { warm: boolean };
+type Conditions = typeof thisHost & { warm: boolean; hasOwnKernel?: boolean };
 
 /** The probes that may be skipped, and where. Any other must run. */
 export const exemptions: { where(conditions: Conditions): boolean; reason: string; ids: string[] }[] = [
@@ -20,6 +20,11 @@ export const exemptions: { where(conditions: Conditions): boolean; reason: strin
     where: ({ warm }) => !warm,
     reason: "the cold path has no template",
     ids: ["template-pages", "template-replaced"],
+  },
+  {
+    where: ({ hasOwnKernel }) => hasOwnKernel,
+    reason: "no two sandboxes share a template",
+    ids: ["template-replaced"],
   },
   { where: ({ x64 }) => !x64, reason: "its 32-bit call is x86 code", ids: ["foreign-abi"] },
   { where: ({ ipv6 }) => !ipv6, reason: "the host has no IPv6 loopback", ids: ["tcp6", "tcp-mapped"] },

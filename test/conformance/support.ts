@@ -25,7 +25,7 @@ export async function testProbes(settings, wanted = /./) {
     describe(name, () => {
       test.for(probes)("$id: $promise", async (probe, { skip }) => {
         const { verdict, reason } = await judge(probe, lab);
-        const exemption = exemptionOf(probe, { ...thisHost, warm: lab.warm });
+        const exemption = exemptionOf(probe, { ...thisHost, warm: lab.warm, hasOwnKernel: lab.hasOwnKernel });
         if (verdict === "skipped" && exemption) skip(`${exemption} (${reason})`);
         expect({ verdict, reason }).toEqual({ verdict: "passed", reason: null });
       });

@@ -20,6 +20,7 @@ const trialPrograms: Record<string, string> = {
 export async function observe(settings: Settings, signal?: AbortSignal): Promise<Observation> {
   const tried = await withTrialRunner(settings, (runner) => tryRunner(runner, signal)).catch((error: Error) => ({
     state: { problem: `The service cannot start: ${error.message}` },
+    backends: {},
     profiles: [],
     trials: {},
   }));
@@ -36,15 +37,16 @@ export async function observe(settings: Settings, signal?: AbortSignal): Promise
 async function tryRunner(
   runner: Runner,
   signal?: AbortSignal,
-): Promise<Pick<Observation, "state" | "profiles" | "trials">> {
+): Promise<Pick<Observation, "state" | "backends" | "profiles" | "trials">> {
   const profiles = [...runner.profiles.values()];
   const trials: Observation["trials"] = {};
-  for (const { name, language } of runner.state().problem === null ? profiles : []) {
+  const backends = Object.fromEntries(profiles.map(({ backend }) => [backend, runner.state(backend).problem]));
+  for (const { name, language } of profiles.filter(({ backend }) => backends[backend] === null)) {
     const code = trialPrograms[language];
     if (code) trials[name] = await tryProfile(runner, name, code, signal);
   }
   const { problem, ...state } = runner.state();
-  return { state: problem === null ? { ...state, problem } : { problem }, profiles, trials };
+  return { state: problem === null ? { ...state, problem } : { problem }, backends, profiles, trials };
 }
 
 async function tryProfile(runner: Runner, profile: string, code: string, signal?: AbortSignal): Promise<string | null> {

@@ -1,6 +1,7 @@
 import { release } from "node:os";
 import { compiledLanguages } from "../../contract/profile.js";
 import { version } from "../../package.js";
+import { backends } from "../backends.js";
 import { compilerInstallCommand } from "../profiles/definitions.js";
 import { installCommand, packagesFor } from "../setup/packages.js";
 import { stackPackages } from "../setup/stack.js";
@@ -29,11 +30,6 @@ export interface Report {
   checks: Check[];
   profiles: Record<string, { executable: string; version: string | null; packages: Record<string, string> }>;
 }
-
-const enforced = {
-  bwrap: "bubblewrap: every namespace, no network, read-only mounts, no capabilities, a seccomp filter.",
-  seatbelt: "Seatbelt: a deny-by-default profile with no network.",
-};
 
 /** Says what a host enforces, what it lacks, and what mends it. */
 export function judge(seen: Observation): Report {
@@ -66,15 +62,30 @@ export function judge(seen: Observation): Report {
   };
 }
 
-function sandbox({ state, facts }: Observation): Check[] {
+function sandbox({ state, facts, backends: tried, profiles }: Observation): Check[] {
   const unproven = "The Seatbelt backend has not yet run on a Mac. Check it here before you trust it.";
   const caveats = facts.platform === "darwin" ? [check("seatbelt", "warn", unproven, "fumehood conformance")] : [];
-  if (state.problem === null) return [check("sandbox", "ok", enforced[state.backend]), ...caveats];
-  const causes = diagnose(facts).map(({ cause, fix }) => check("host", "fail", cause, fix));
-  return [check("sandbox", "fail", state.problem.replace(/ Run `fumehood doctor`.*/, "")), ...causes, ...caveats];
+  const failed = (name: string, problem: string, fix: string | null) =>
+    check(name, "fail", problem.replace(/ Run `fumehood doctor`.*/, ""), fix);
+  const used = [...new Set(profiles.map(({ backend }) => backend))];
+  const checks = used.map((backend) => {
+    const [name, problem] = [used.length > 1 ? `sandbox ${backend}` : "sandbox", tried[backend]];
+    return problem ? failed(name, problem, backends[backend].remedy) : check(name, "ok", backends[backend].enforces);
+  });
+  if (state.problem !== null && checks.every(({ status }) => status === "ok"))
+    checks.splice(0, checks.length, failed("sandbox", state.problem, null));
+  const causes = checks.some(({ status }) => status === "fail") ? diagnose(facts) : [];
+  return [...checks, ...causes.map(({ cause, fix }) => check("host", "fail", cause, fix)), ...caveats];
 }
 
-function limits({ cgroups }: RunnerState, { facts, settings }: Observation): Check {
+function limits({ cgroups, memory }: RunnerState, { facts, settings }: Observation): Check {
+  if (cgroups.version !== null && memory === "watchdog") {
+    return check(
+      "limits",
+      "ok",
+      `A watchdog enforces the limits, and a cgroup (v${cgroups.version}) bounds an overshoot.`,
+    );
+  }
   if (cgroups.version !== null) {
     return check("limits", "ok", `The kernel holds each run to its limits, in a cgroup (v${cgroups.version}).`);
   }
@@ -96,16 +107,18 @@ function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check 
   return check("warm", "warn", detail, settings.warm || facts.platform !== "linux" ? null : "fumehood serve --warm on");
 }
 
-function trials({ profiles, trials }: Observation): Check[] {
-  return profiles.map(({ name, executable, language, info, compiler }) => {
-    const what = `${executable}${info.version ? ` (${info.version})` : ""}`;
-    const problem = trials[name];
-    // A trial would wait for what all its builds share, which can take minutes.
-    if (compiler) return check(`profile ${name}`, "ok", `${what} is installed.`);
-    if (problem === undefined) return check(`profile ${name}`, "warn", `${what} was not tried: it runs ${language}.`);
-    if (problem === null) return check(`profile ${name}`, "ok", `${what} ran a trial program.`);
-    return check(`profile ${name}`, "fail", `${what} failed a trial program. ${problem}`);
-  });
+function trials({ profiles, trials, backends: tried }: Observation): Check[] {
+  return profiles
+    .filter(({ backend }) => !tried[backend])
+    .map(({ name, executable, language, info, compiler }) => {
+      const what = `${executable}${info.version ? ` (${info.version})` : ""}`;
+      const problem = trials[name];
+      // A trial would wait for what all its builds share, which can take minutes.
+      if (compiler) return check(`profile ${name}`, "ok", `${what} is installed.`);
+      if (problem === undefined) return check(`profile ${name}`, "warn", `${what} was not tried: it runs ${language}.`);
+      if (problem === null) return check(`profile ${name}`, "ok", `${what} ran a trial program.`);
+      return check(`profile ${name}`, "fail", `${what} failed a trial program. ${problem}`);
+    });
 }
 
 function missingCompilers({ profiles }: Observation): Check[] {

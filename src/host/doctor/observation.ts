@@ -10,6 +10,8 @@ export interface Observation {
   facts: HostFacts;
   runtime: Runtime | null;
   state: (RunnerState & { problem: null }) | { problem: string };
+  /** Each backend that a profile has: null, or why it does not work. */
+  backends: Partial<Record<RunnerState["backend"], string | null>>;
   profiles: Profile[];
   /** For each profile that was tried: null, or how its run went wrong. */
   trials: Record<string, string | null>;

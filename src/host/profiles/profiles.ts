@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import type { BackendName } from "../../../supervisor/protocol.js";
 import { type Ceilings, defaultCeilings, defaultLimits, type Limits } from "../../contract/limits.js";
 import { interpretedLanguages, languages } from "../../contract/profile.js";
+import { backends, chooseBackend } from "../backends.js";
 import { inspectWithLayer, readLayers, stampOf } from "../packages/layers.js";
 import { SettingsError } from "../settings/error.js";
 import type { Settings } from "../settings/settings.js";
@@ -16,7 +18,7 @@ import type { Profile, Traits } from "./types.js";
 /** Resolves every profile against this host. `python` is missing until set-up has run, and a compiled language
  * without its compiler. A bad one throws, by name.
  */
-export async function loadProfiles(settings: Settings, kit: string): Promise<Map<string, Profile>> {
+export async function loadProfiles(settings: Settings, kit: string, usual: BackendName): Promise<Map<string, Profile>> {
   const defaults = defaultInterpreters(settings);
   const layers = readLayers(settings.runtime_dir);
   // Profiles that share an interpreter ask it once.
@@ -60,7 +62,10 @@ export async function loadProfiles(settings: Settings, kit: string): Promise<Map
     .map((one) => one.interpreter);
   const system = readSystem();
   return new Map(
-    found.map(({ name, definition, interpreter }) => [name, toProfile(name, definition, interpreter, shared, system)]),
+    found.map(({ name, definition, interpreter }) => {
+      const backend = chooseBackend(usual, definition.backend, settings.backend);
+      return [name, toProfile(name, { ...definition, backend }, interpreter, shared, system)];
+    }),
   );
 }
 
@@ -84,15 +89,17 @@ function installedPython(runtimeDir: string): string | undefined {
   return python && existsSync(python) ? python : undefined;
 }
 
+type Chosen = Definition & { backend: BackendName };
+
 function toProfile(
   name: string,
-  definition: Definition,
+  definition: Chosen,
   interpreter: Interpreter | Toolchain,
   shared: Interpreter[],
   system: System,
 ): Profile {
   const { executable, version, packages, dependencies = [] } = interpreter;
-  const { language = name, description = "", file = "", args = [], warm = true } = definition;
+  const { language = name, description = "", file = "", args = [], backend, warm = true } = definition;
   if (file.includes("/") || ["inputs", "copies"].includes(file)) {
     throw new SettingsError(`profiles.${name}.file is "${file}"; give a plain file name such as main.R.`);
   }
@@ -107,6 +114,7 @@ function toProfile(
   const env = {
     ...(nodeModules && { NODE_PATH: nodeModules }),
     ...system.env,
+    ...backends[backend].env,
     LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
     PATH: [...new Set([...first, ...ownFolders, ...system.path])].join(":"),
     ...Object.fromEntries(passedEnv.map((variable) => [variable, process.env[variable] ?? ""])),
@@ -133,6 +141,7 @@ function toProfile(
     passedEnv,
     limits,
     ceilings,
+    backend,
     warm,
     info,
     traits,
@@ -167,9 +176,10 @@ function outermost(paths: string[]): string[] {
 function resolveLimits(
   name: string,
   field: "limits" | "compile_limits",
-  definition: Definition,
+  definition: Chosen,
 ): { limits: Limits; ceilings: Ceilings } {
   const bounds = layOver(
+    definition.backend,
     { limits: defaultLimits, ceilings: defaultCeilings },
     { ...definition, limits: definition[field] },
   );

@@ -21,6 +21,6 @@ export function replaceProfiles(profiles: Map<string, Profile>, next: ReadonlyMa
   for (const [name, profile] of next) profiles.set(name, profile);
 }
 
-function sandboxOf({ executable, args, readOnly, nodeModules, env, warm, traits }: Profile): string {
-  return JSON.stringify([executable, args, readOnly, nodeModules, env, warm, traits]);
+function sandboxOf({ executable, args, readOnly, nodeModules, env, backend, warm, traits }: Profile): string {
+  return JSON.stringify([executable, args, readOnly, nodeModules, env, backend, warm, traits]);
 }

@@ -1,3 +1,4 @@
+import type { BackendName } from "../../../supervisor/protocol.js";
 import type { Ceilings, Limits } from "../../contract/limits.js";
 import type { ProfileInfo } from "../../contract/profile.js";
 
@@ -19,6 +20,7 @@ export interface Profile {
   passedEnv: string[];
   limits: Limits;
   ceilings: Ceilings;
+  backend: BackendName;
   warm: boolean;
   info: ProfileInfo;
   traits: Traits;

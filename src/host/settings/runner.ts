@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { profileDefinitionSchema } from "../../contract/profile.js";
+import { backendChoiceSchema, profileDefinitionSchema } from "../../contract/profile.js";
 
 const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local", "state");
 const dataHome = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share");
@@ -18,6 +18,11 @@ export const runnerSettings = {
     .min(1)
     .optional()
     .describe("The most that running programs' `memory_mb` may add up to. By default three quarters of the memory."),
+  backend: backendChoiceSchema
+    .default("auto")
+    .describe(
+      "What confines programs. `auto` is bubblewrap on Linux and Seatbelt on macOS. A profile may name its own.",
+    ),
   warm: z.boolean().default(true).describe("Fork runs from a warm template, on Linux."),
   preload: z
     .array(z.string())

@@ -70,11 +70,11 @@ async function fill(lease: Lease, { plan, contents, workspace }: LiveRun, inputs
   );
 }
 
-/** A sandbox has one profile's interpreter and folders. Other languages run in it if it shows all of theirs. */
+/** A sandbox has one profile's backend, interpreter and folders. Other languages run in it if it has all of theirs. */
 function suits(own: Profile, plan: RunPlan): boolean {
   return isCell(plan)
     ? own.runtime === plan.profile.runtime
-    : plan.profile.readOnly.every((path) => own.readOnly.includes(path));
+    : own.backend === plan.profile.backend && plan.profile.readOnly.every((path) => own.readOnly.includes(path));
 }
 
 function profileFor({ runner, store }: Core, { session, plan }: LiveRun): Profile {

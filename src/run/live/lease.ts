@@ -60,7 +60,7 @@ export class Lease {
 
   static async open(runner: Runner, profile: Profile, limits: Limits, sessionBytes: number, inputs: StagedFile[]) {
     const id = runner.newRunId();
-    const supervisor = runner.requireSupervisor();
+    const supervisor = runner.requireSupervisor(profile.backend);
     const directory = new SandboxDirectory(`${runner.host.instance.runs}/${id}`);
     await directory
       .add(stagedFilesOf({ inputs, copies: [] }), ["inputs"])
@@ -68,12 +68,14 @@ export class Lease {
     const template = profile.traits.stack ? "stack" : "bare";
     const sandbox = new Sandbox(supervisor, directory, {
       profile: profile.runtime,
-      template: runner.abilities().warm.enabled && profile.warm ? template : null,
+      template: runner.abilities(profile.backend).warm.enabled && profile.warm ? template : null,
       diskBytes: toStepLimits(limits).diskBytes,
       base: null,
       lasting: { sessionBytes },
       files: filesOf({ folders: [], inputs, copies: [] }),
     });
+    // Nothing may be added to the directory until it is open. Its first step tells if that failed.
+    await sandbox.put({ folders: [], inputs: [], copies: [] }).catch(() => {});
     return new Lease(runner, id, sandbox, profile, limits, inputs);
   }
 
@@ -100,7 +102,7 @@ export class Lease {
     const wanted = new Set(inputs);
     const showsThem =
       [...this.inputs].every((name) => wanted.has(name)) && (this.isWarm || wanted.size === this.inputs.size);
-    const hasFixedProcesses = isCell && this.hasInterpreter && this.#runner.isolation.memory !== "cgroup";
+    const hasFixedProcesses = isCell && this.hasInterpreter && !this.#hasCgroup();
     const isRightSize =
       limits.disk_mb <= this.#fixed.disk_mb && (!hasFixedProcesses || limits.processes === this.#fixed.processes);
     return this.#entries !== null && showsThem && isRightSize;
@@ -149,7 +151,7 @@ export class Lease {
     // Pickling takes memory of its own, which variables that just fit do not leave.
     const memory_mb = this.limits.memory_mb * (task.kind === "save" ? 2 : 1);
     // The interpreter keeps this as its rlimit. A cgroup then holds each run to its own.
-    const { processes } = this.#runner.isolation.memory === "cgroup" ? this.profile.ceilings : this.limits;
+    const { processes } = this.#hasCgroup() ? this.profile.ceilings : this.limits;
     if (task.kind === "start") this.#fixed.processes = processes;
     const step: Omit<Step, "stream"> = {
       role: task.kind === "start" ? "interpreter" : "cell",
@@ -166,6 +168,10 @@ export class Lease {
     const onOutput = (stream: string, bytes: Uint8Array) => stream === "notes" && notes.take(bytes);
     const outcome: Outcome = await this.sandbox.step(step, { signal, onOutput });
     return { ...outcome, notes };
+  }
+
+  #hasCgroup(): boolean {
+    return this.#runner.abilities(this.profile.backend).memory === "cgroup";
   }
 
   #layout() {

@@ -114,7 +114,7 @@ async function finish(core: Core, run: LiveRun, lease: Lease, outcome: Supervise
   const { session, plan, contents, workspace } = run;
   const { live } = core.store;
   const { status, left, notes } = outcome;
-  const isBroken = status === "sandbox_error";
+  const isBroken = status === "sandbox_error" || outcome.problem !== null;
   const isLost = lease.hasInterpreter && (isBroken || left?.variables === "lost");
   const endedByItself = ["ok", "error"].includes(status) || (status === "disk_limit" && !outcome.exit?.signal);
   const isKept = lease.hasInterpreter ? left?.variables === "kept" : !failedToStart;

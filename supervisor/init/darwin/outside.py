@@ -41,6 +41,7 @@ class Darwin:
         self.workspace, self.directory = settings["workspace"][0], settings["directory"][0]
         self.writable = settings["writable"]
         self.questions: list[int] = []
+        self.sample_seconds = 0.02
         self._argv, self._mark = settings["argv"], settings["mark"][0]
         self._kernel = Kernel()
         # The step's first process, which leads a session and so cannot leave its group. 0 between steps.
@@ -96,7 +97,7 @@ class Darwin:
     def answer(self, question: int, workspace: Workspace) -> None:
         """The kernel asks this init nothing."""
 
-    def measure_folders(self) -> list[tuple[int, int, bool]]:
+    def measure_folders(self, is_sample: bool = False) -> list[tuple[int, int, bool]]:
         return []
 
     def list_processes(self) -> bytes:

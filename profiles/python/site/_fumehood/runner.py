@@ -21,6 +21,9 @@ _STDIN_ENCODING, _STDIN_ERRORS = sys.stdin.encoding, sys.stdin.errors
 # As an interpreter has it on a pipe, without PYTHONUNBUFFERED.
 _buffered_stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
 _buffered_stdout.buffer.raw.name = "<stdout>"  # type: ignore[attr-defined]
+# Unbuffered, `print` makes a system call for each argument, space and newline.
+if "FUMEHOOD_WHOLE_LINES" in os.environ:
+    sys.stdout.reconfigure(line_buffering=True, write_through=False)  # type: ignore[union-attr]
 
 
 def run(script: list[str]) -> BaseException | None:

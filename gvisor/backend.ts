@@ -1,0 +1,145 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { coldInit } from "../bwrap/cold.js";
+import { denyList, freezing, sandboxMaking } from "../bwrap/deny-list.js";
+import { Launch } from "../bwrap/launch.js";
+import type { Launcher } from "../bwrap/launcher.js";
+import { compileFilter } from "../bwrap/seccomp.js";
+import type { Backend, Started } from "../supervisor/backend.js";
+import { encodeFrame } from "../supervisor/channel.js";
+import { Init } from "../supervisor/init.js";
+import { inputMounts, layout, privateMounts, sharedMounts } from "../supervisor/mounts.js";
+import { Pool } from "../supervisor/pool.js";
+import type { RuntimeSpec, SandboxSpec, TemplateSpec } from "../supervisor/protocol.js";
+import { discardSpare, type Spare, startSpare, useSpare } from "../supervisor/spare.js";
+import { createMeter } from "./meter.js";
+import { planJail } from "./plan.js";
+import { findRunsc } from "./runsc.js";
+
+/** In the sandbox's directory: a session's files, for init to copy. */
+const BASE = ".base";
+/** On a busy host, importing the data stack takes minutes. gVisor ignores a program's own niceness. */
+const LAUNCH = { setUpMs: 300_000, niceness: 5 };
+
+/** Each sandbox has a gVisor of its own. For a template, one is kept started, with its modules imported. */
+export function createGvisorBackend(launcher: Launcher): Backend {
+  const sources = new Map<string, Map<string | null, Source>>();
+  let closed = false;
+
+  function sourceOf(profile: string, template: string | null): Source {
+    const runtime = launcher.config.runtimes[profile];
+    const spec = template === null ? null : runtime?.templates[template];
+    if (closed) throw new Error("the supervisor is shutting down");
+    if (!runtime || spec === undefined) throw new Error(`the profile ${profile} has no template named ${template}`);
+    const own = sources.get(profile) ?? new Map<string | null, Source>();
+    const source = own.get(template) ?? new Source(launcher, runtime, spec);
+    sources.set(profile, own.set(template, source));
+    return source;
+  }
+
+  async function release(profile: string): Promise<void> {
+    const closing = [...(sources.get(profile)?.values() ?? [])].map((source) => source.close());
+    sources.delete(profile);
+    await Promise.allSettled(closing);
+  }
+
+  return {
+    async start(spec) {
+      const wanted = sourceOf(spec.profile, spec.template);
+      if (wanted.isQuick()) return wanted.start(spec);
+      wanted.pool.fill();
+      // A program imports what it needs in less time than a spare takes to import everything.
+      return { ...(await sourceOf(spec.profile, "bare").start(spec)), warm: false };
+    },
+    prepare: async (profile, template) => sourceOf(profile, template).pool.fill(),
+    release,
+    async close() {
+      closed = true;
+      await Promise.all([...sources.keys()].map(release));
+    },
+  };
+}
+
+/** The sandboxes of one template, or the cold ones of a profile. */
+class Source {
+  readonly pool: Pool<Spare>;
+  readonly #launcher: Launcher;
+  readonly #runtime: RuntimeSpec;
+  readonly #template: TemplateSpec | null;
+  readonly #launches = new Set<Launch>();
+  #closed = false;
+
+  constructor(launcher: Launcher, runtime: RuntimeSpec, template: TemplateSpec | null) {
+    this.#launcher = launcher;
+    this.#runtime = runtime;
+    this.#template = template;
+    const make = (): Promise<Spare> =>
+      startSpare(launcher.config.instance.home, (directory) => this.#launch(directory)).catch((error: Error) => {
+        if (template && !this.#closed) launcher.warn(`A gVisor sandbox could not be started: ${error.message}`);
+        throw error;
+      });
+    this.pool = new Pool(template ? 1 : 0, make, discardSpare);
+  }
+
+  isQuick(): boolean {
+    return !this.#template?.preload.length || this.pool.hasSpare;
+  }
+
+  async start({ directory, diskBytes, base, lasting, files }: SandboxSpec): Promise<Started> {
+    const spare = await useSpare(await this.pool.take(), directory);
+    const init = spare ?? (await this.#launch(directory));
+    // Hard links, unless the directory is on another file system. No sandbox is shown the folder of all sessions.
+    const copying = base && promisify(execFile)("/bin/cp", [spare ? "-al" : "-a", base.path, `${directory}/${BASE}`]);
+    await copying?.catch(async () => {
+      await init.dispose();
+      throw new Error("the session's files could not be put in the sandbox's directory");
+    });
+    const folders = privateMounts(this.#runtime.readOnly, diskBytes, base?.bytes ?? lasting?.sessionBytes);
+    const mountsFor = (inputs: string[]) => inputMounts(layout.program, inputs);
+    return {
+      init,
+      warm: this.#template !== null,
+      mounts: [...folders.filter(({ kind }) => kind === "tmpfs" || kind === "bind"), ...mountsFor(files.inputs)],
+      base: base && `${layout.program}/${BASE}`,
+      mountsFor,
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const closing = this.pool.close();
+    for (const launch of this.#launches) launch.kill();
+    await Promise.all([closing, ...[...this.#launches].map((launch) => launch.ended)]);
+  }
+
+  async #launch(directory: string): Promise<Init> {
+    const { config, plan, settings, makeCgroup } = this.#launcher;
+    const { launcher, readOnly, nodeModules, limits } = this.#runtime;
+    const template = this.#template;
+    const runsc = await findRunsc(config.path);
+    if (this.#closed) throw new Error("the supervisor is shutting down");
+    const entry = [`${layout.kit}/python/template.py`, "gvisor", "Guest"];
+    const guest = {
+      ...(template
+        ? { command: [...template.interpreter, ...entry], env: template.env }
+        : coldInit(launcher, "gvisor.Guest")),
+      shared: sharedMounts(readOnly, `${config.instance.home}/kit`, nodeModules),
+      own: privateMounts(readOnly, limits.diskBytes),
+      directory,
+    };
+    const launch = new Launch(plan(planJail(guest, runsc)), LAUNCH);
+    this.#launches.add(launch);
+    void launch.ended.then(() => this.#launches.delete(launch));
+    const { preload = [], prestart = [] } = template ?? {};
+    // gVisor applies it, so a step is refused what it would be under bubblewrap.
+    const filter = Buffer.from(compileFilter([freezing, ...sandboxMaking, ...denyList], process.arch));
+    launch.stdin.write(encodeFrame({ ...settings, step_filter: [filter.toString("hex")], preload, prestart }));
+    return Init.attach({
+      input: launch.stdin,
+      output: launch.stdout,
+      createMeter: async () => createMeter(launch.ready(), await makeCgroup()),
+      kill: () => launch.kill(),
+      whenDead: () => launch.ended,
+    });
+  }
+}

@@ -1,0 +1,117 @@
+import { closeSync, fstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Meter } from "../supervisor/backend.js";
+import type { Cgroup } from "../supervisor/linux/cgroup.js";
+import { killQuietly, numberAfter, readKernelFile, statOf } from "../supervisor/linux/proc.js";
+import { CHILD_SYSTEM, listMembers, USER } from "../supervisor/linux/tree.js";
+import { total } from "../supervisor/linux/tree-memory.js";
+import type { StepLimits } from "../supervisor/protocol.js";
+import { judgeFolders } from "../supervisor/verdict.js";
+
+const MiB = 2 ** 20;
+const MS_PER_TICK = 10;
+/** What a cgroup allows beyond the sampled limit. The kernel's kill takes the whole sandbox, so it should come second. */
+const CGROUP_ROOM_BYTES = 256 * MiB;
+/** gVisor gives memory back in the background. The next step waits this long for all but this much of the last one's. */
+const [RELEASE_MS, RELEASE_BYTES] = [250, 16 * MiB];
+
+/**
+ * The host sees one sandbox, and not its steps. So a step is charged for all that the sandbox uses beyond what it held
+ * before the first, gVisor's own work included. Call while only our code has run in it.
+ */
+export async function createMeter(jail: number, group: Cgroup | null): Promise<Meter> {
+  const memory = await enter(jail, group).catch(async (error) => {
+    killQuietly(jail);
+    await group?.dispose();
+    throw error;
+  });
+  let limits: StepLimits;
+  let first: number | undefined;
+  let peak: number | null = null;
+  let [before, mostMs, checkpointBytes, ceiling, isLasting] = [0, 0, 0, Number.POSITIVE_INFINITY, false];
+  const heldBytes = (): number => Math.max(0, memory.bytes() - (first ?? 0));
+  const cpuMs = (): number => group?.controls.cpuMs() ?? countCpuMs(jail);
+
+  return {
+    sampleMs: 25,
+    graceMs: 1000,
+    forgets: true,
+    async admit() {
+      const giveUpAt = performance.now() + (first === undefined || isLasting ? 0 : RELEASE_MS);
+      while (performance.now() < giveUpAt && heldBytes() > RELEASE_BYTES) await sleep(5);
+    },
+    begin(step, lasting) {
+      first ??= memory.bytes();
+      // A checkpoint cannot be told from the rest, but holds no more than there was before the step.
+      checkpointBytes = lasting ? Math.min(heldBytes(), step.memoryBytes) : 0;
+      if (group) {
+        const next = group.controls.heldBytes() + step.memoryBytes * (lasting ? 2 : 1) + CGROUP_ROOM_BYTES;
+        group.controls.limitMemory(next, ceiling);
+        ceiling = next;
+      }
+      [limits, isLasting, peak] = [step, lasting, null];
+      before = mostMs = cpuMs();
+      return true;
+    },
+    measure({ folders, ended }) {
+      const held = heldBytes();
+      const counts = !ended || isLasting;
+      if (!ended && !isLasting) peak = Math.max(peak ?? 0, held);
+      mostMs = Math.max(mostMs, cpuMs());
+      return {
+        cpuMs: mostMs - before,
+        peakMemoryBytes: peak,
+        heldBytes: held,
+        outOfMemory:
+          (counts && held - checkpointBytes > limits.memoryBytes) ||
+          (group?.controls.wasOutOfMemory(ceiling, group.controls.peakBytes()) ?? false),
+        disk: judgeFolders(folders, limits),
+      };
+    },
+    killSteps: () => killQuietly(jail),
+    async dispose() {
+      memory.close();
+      await group?.dispose();
+    },
+  };
+}
+
+async function enter(jail: number, group: Cgroup | null) {
+  const pids = listMembers(jail).map(({ pid }) => pid);
+  for (const pid of pids) await group?.add(pid);
+  return openMemory(pids);
+}
+
+/** All of a guest's memory and files lie in one file. Its pipes, sockets and inodes are on the heap of gVisor's kernel. */
+function openMemory(pids: number[]): { bytes(): number; close(): void } {
+  for (const pid of pids) {
+    const path = readdirSync(`/proc/${pid}/fd`)
+      .map((fd) => `/proc/${pid}/fd/${fd}`)
+      .find(isGuestMemory);
+    if (!path) continue;
+    let fd: number | undefined = openSync(path, "r");
+    const heap = (): number => 1024 * numberAfter(readKernelFile(`/proc/${pid}/status`), "RssAnon:");
+    return {
+      bytes: () => (fd === undefined ? 0 : 512 * fstatSync(fd).blocks + heap()),
+      close() {
+        if (fd !== undefined) closeSync(fd);
+        fd = undefined;
+      },
+    };
+  }
+  throw new Error("this release of runsc does not show the sandbox's memory, so memory_mb could not be enforced");
+}
+
+function isGuestMemory(descriptor: string): boolean {
+  try {
+    return readlinkSync(descriptor).startsWith("/memfd:runsc-memory");
+  } catch {
+    // It was closed meanwhile.
+    return false;
+  }
+}
+
+function countCpuMs(jail: number): number {
+  const stats = [statOf(`/proc/${jail}`), ...listMembers(jail).map(({ stat }) => stat)];
+  return MS_PER_TICK * total(stats.flatMap((stat) => stat.slice(USER, CHILD_SYSTEM + 1).map(Number)));
+}

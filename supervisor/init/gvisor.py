@@ -1,0 +1,124 @@
+"""Init as the first process of a gVisor, which serves this one sandbox.
+
+gVisor lets any process signal PID 1 if their users match. So init stays root, and steps do not. Only its effective user
+is theirs, so that the files that it makes are.
+"""
+
+from __future__ import annotations
+
+import os
+import resource
+import time
+
+from . import libc
+from .channel import Channel, Fields, rows
+from .freezer import list_processes
+from .lasting import Lasting
+from .limits import lower_limit
+from .linux import Linux
+from .workspace import make_folders, remove
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .watch import Watch
+
+_USER = 1000
+_NOSUID, _NODEV, _NOATIME, _BIND = 0x2, 0x4, 0x400, 0x1000
+_NEW_IPC = 0x08000000
+_USUAL_STACK_BYTES = 8 << 20
+# The least time between two counts of the files, as a multiple of what the last one took.
+_COUNT_PAUSE = 50
+
+
+class Guest(Linux):
+    # Its system calls are slow, and their time counts as the step's.
+    sample_seconds = 0.2
+
+    def __init__(self, settings: Fields) -> None:
+        super().__init__(settings)
+        resource.setrlimit(resource.RLIMIT_STACK, (_USUAL_STACK_BYTES, resource.getrlimit(resource.RLIMIT_STACK)[1]))
+        libc.empty_bounding_set()
+        os.seteuid(_USER)
+        libc.raise_capabilities()
+        # The first IPC namespace is never freed.
+        libc.unshare(_NEW_IPC)
+        self._counts, self._count_at = [0] * len(self._writable), 0.0
+
+    def become_init(self) -> bool:
+        """It is init already. Return whether its first step has time to rehearse."""
+        return True
+
+    def mount(self, order: Fields) -> int | None:
+        """gVisor cannot resize a mount, and follows no link in /proc that ends a mount's path."""
+        table = rows(order, "mount", 3)
+        # Opened first, since a row may cover the source of a later one.
+        folders = {os.path.dirname(source) for kind, source, _ in table if kind == "bind"}
+        opened = {folder: os.open(folder, os.O_PATH) for folder in folders}
+        for kind, source, target in table:
+            if kind == "tmpfs":
+                options = f"size={source},mode=755,uid={_USER},gid={_USER}"
+                libc.mount("tmpfs", target, "tmpfs", _NOSUID | _NODEV | _NOATIME, options)
+            elif kind == "bind":
+                _bind(f"/proc/self/fd/{opened[os.path.dirname(source)]}/{os.path.basename(source)}", target)
+            else:
+                raise ValueError(f"init cannot mount a {kind}")
+        for fd in opened.values():
+            os.close(fd)
+        return None
+
+    def confine(self) -> None:
+        os.setresuid(_USER, _USER, _USER)
+        super().confine()
+
+    def limit(self, pid: int, order: Fields) -> None:
+        """gVisor's own count of CPU time includes waiting for a CPU, so only the supervisor limits that."""
+        # The step's first process was forked as root, and is not counted.
+        lower_limit(pid, resource.RLIMIT_NPROC, int(order["processes"][0]) - 1)
+
+    def is_as_new(self) -> bool:
+        """gVisor does not list System V objects or message queues, so the next step gets a namespace without any."""
+        libc.unshare(_NEW_IPC)
+        return super().is_as_new()
+
+    def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
+        # gVisor does not show the newest pid, but lists its processes as they were at one moment.
+        return Lasting(channel, self, watch, list_processes)
+
+    def measure_folders(self, is_sample: bool = False) -> list[tuple[int, int, bool]]:
+        """gVisor's tmpfs does not count its files."""
+        if not is_sample or time.monotonic() >= self._count_at:
+            started = time.monotonic()
+            self._counts = [_count_entries(root) for root in self._writable]
+            self._count_at = started + _COUNT_PAUSE * (time.monotonic() - started)
+        figures = super().measure_folders()
+        return [(size, count, full) for (size, _, full), count in zip(figures, self._counts, strict=True)]
+
+
+def _bind(source: str, target: str) -> None:
+    """Its target is reached through no link, and is not one."""
+    path, _, name = target.rpartition("/")
+    folder = make_folders(path.encode())
+    if os.path.isdir(source):
+        os.close(make_folders(target.encode()))
+    elif os.path.lexists(target) and os.path.samestat(os.lstat(target), os.stat(source)):
+        # A live session was sent this input before.
+        return os.close(folder)
+    else:
+        remove(name.encode(), folder)
+        os.close(os.open(name, os.O_CREAT | os.O_EXCL, 0o444, dir_fd=folder))
+    libc.mount(source, f"/proc/self/fd/{folder}/{name}", "", _BIND)
+    os.close(folder)
+
+
+def _count_entries(root: str) -> int:
+    count, device, folders = 0, os.stat(root).st_dev, [root]
+    for folder in folders:
+        try:
+            for entry in os.scandir(folder):
+                count += 1
+                if entry.is_dir(follow_symlinks=False) and entry.stat(follow_symlinks=False).st_dev == device:
+                    folders.append(entry.path)
+        except OSError:
+            # It was removed meanwhile.
+            continue
+    return count

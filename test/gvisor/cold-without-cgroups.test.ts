@@ -1,0 +1,6 @@
+import { test } from "vitest";
+import { testProbes } from "../conformance/support.js";
+import { hasRunsc } from "./support.js";
+
+if (hasRunsc) await testProbes({ backend: "gvisor", warm: false, cgroups: false }, /^Limits|live session/);
+else test.skip("the probes need runsc");
