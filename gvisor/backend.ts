@@ -116,14 +116,15 @@ class Source {
     const { config, plan, settings, makeCgroup } = this.#launcher;
     const { launcher, readOnly, nodeModules, limits } = this.#runtime;
     const template = this.#template;
-    const runsc = await findRunsc(config.path);
+    const kit = `${config.instance.home}/kit`;
+    const runsc = await findRunsc(config.path, kit);
     if (this.#closed) throw new Error("the supervisor is shutting down");
     const entry = [`${layout.kit}/python/template.py`, "gvisor", "Guest"];
     const guest = {
       ...(template
         ? { command: [...template.interpreter, ...entry], env: template.env }
         : coldInit(launcher, "gvisor.Guest")),
-      shared: sharedMounts(readOnly, `${config.instance.home}/kit`, nodeModules),
+      shared: sharedMounts(readOnly, kit, nodeModules),
       own: privateMounts(readOnly, limits.diskBytes),
       directory,
     };

@@ -2,12 +2,16 @@ import { execFile } from "node:child_process";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import { promisify } from "node:util";
+import type { Mount } from "../supervisor/mounts.js";
+import { mendStatx } from "./statx.js";
 
 export interface Runsc {
   file: string;
   /** It and the programs that it starts. */
   paths: string[];
   flags: string[];
+  /** What its sandboxes need besides the usual mounts. */
+  mounts: Mount[];
 }
 
 const REQUIRED = { rootless: "true", network: "none", "file-access-mounts": "shared", "ignore-cgroups": "true" };
@@ -21,10 +25,10 @@ const OPTIONAL = {
 };
 
 /** The last one that was asked, by its file and the time at which that changed. */
-let known: { stamp: string; runsc: Runsc } | undefined;
+let known: { stamp: string; runsc: Promise<Runsc> } | undefined;
 
 /** Finds runsc, and asks which flags it has. Throws what is missing. */
-export async function findRunsc(path: string): Promise<Runsc> {
+export async function findRunsc(path: string, kit: string): Promise<Runsc> {
   const found = path
     .split(":")
     .map((folder) => `${folder}/runsc`)
@@ -32,17 +36,22 @@ export async function findRunsc(path: string): Promise<Runsc> {
   if (!found) throw new Error("gVisor (runsc) is not installed");
   const file = realpathSync(found);
   const stamp = `${file} ${statSync(file).ctimeMs}`;
-  if (known?.stamp !== stamp) known = { stamp, runsc: await askRunsc(file) };
-  return known.runsc;
+  if (known?.stamp !== stamp) known = { stamp, runsc: askRunsc(file, path, kit) };
+  return known.runsc.catch((error: Error) => {
+    known = undefined;
+    throw error;
+  });
 }
 
-async function askRunsc(file: string): Promise<Runsc> {
+async function askRunsc(file: string, path: string, kit: string): Promise<Runsc> {
   const { stdout, stderr } = await promisify(execFile)(file, ["flags"], { env: {}, timeout: 20_000 });
   const has = (name: string): boolean => new RegExp(`^ *-${name}( |$)`, "m").test(stdout + stderr);
   const missing = Object.keys(REQUIRED).find((name) => !has(name));
   if (missing) throw new Error(`${file} is too old, and lacks --${missing}`);
   return {
     file,
+    // That flag came in 2023.
+    mounts: has("directfs") ? [] : await mendStatx(kit, path),
     paths: [file, `${dirname(file)}/gvisor-bin`].filter((one) => existsSync(one)),
     flags: Object.entries({ ...REQUIRED, ...OPTIONAL }).flatMap(([name, value]) =>
       has(name) ? `--${name}=${value}` : [],

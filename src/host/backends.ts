@@ -12,9 +12,9 @@ export interface BackendFacts {
   /** Why it never mounts a session's files under an overlay, or null. */
   noOverlay: string | null;
   maxStackMb: number;
-  /** Variables that every run gets. */
+  /** Variables that every run gets, which tell the Python runner of its kernel. */
   env: Record<string, string>;
-  /** What to do if it does not start on a host that has all that set-up installs. */
+  /** What to do if it does not work on a host that has all that set-up installs. */
   remedy: string | null;
 }
 
@@ -38,10 +38,9 @@ export const backends: Record<BackendName, BackendFacts> = {
     hasOwnKernel: true,
     noOverlay: "gVisor's overlay is not used",
     maxStackMb: STACK_BYTES / 2 ** 20,
-    // Its system calls are slow.
-    env: { FUMEHOOD_WHOLE_LINES: "1" },
+    env: { FUMEHOOD_SLOW_CALLS: "1", FUMEHOOD_NO_CLONE_PARENT: "1" },
     remedy:
-      "install runsc on the service's PATH (`apt-get install runsc`, or https://gvisor.dev/docs/user_guide/install/), so that `runsc --rootless --network=none do true` works",
+      "put runsc on the service's PATH (`apt-get install runsc gcc`, or https://gvisor.dev/docs/user_guide/install/), so that `runsc --rootless --network=none do true` works. A release from before 2023 needs cc too",
   },
   seatbelt: { ...usual, metersByCgroup: false, enforces: "Seatbelt: a deny-by-default profile with no network." },
 };

@@ -56,7 +56,7 @@ export function explainWriteToInput(
   const [end, inputs] = [stderr.slice(-2000), request.inputs.filter(({ writable }) => !writable)];
   const isRefused = writeRefused.test(end) && (active.session?.live || inputs.length > 0);
   // Where the sandbox has a user of its own, the file's owner is checked before the mount.
-  const isDenied = /permission denied/i.test(end) && inputs.some(({ name }) => end.includes(name));
+  const isDenied = /permission denied|not permitted/i.test(end) && inputs.some(({ name }) => end.includes(name));
   if (!isRefused && !isDenied) return undefined;
   return "The program failed, it seems at changing a read-only file. Inputs are read-only: write under another name, or send the input with writable: true.";
 }

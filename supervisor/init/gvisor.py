@@ -82,7 +82,7 @@ class Guest(Linux):
 
     def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
         # gVisor does not show the newest pid, but lists its processes as they were at one moment.
-        return Lasting(channel, self, watch, list_processes)
+        return Lasting(channel, self, watch, list_processes, settle_seconds=10)
 
     def measure_folders(self, is_sample: bool = False) -> list[tuple[int, int, bool]]:
         """gVisor's tmpfs does not count its files."""

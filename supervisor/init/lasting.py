@@ -30,8 +30,6 @@ _FIRST_NUMBER = b"0" * 20
 _KILLED = 9
 # An interpreter that takes longer than this to fork, over all steps, is given up.
 _FORK_SECONDS = 10.0
-# A server that a step has started gets this long to begin waiting, so that it answers in the next.
-_SETTLE_SECONDS = 1.0
 _OLD_CHECKPOINT_SECONDS = 0.02
 
 
@@ -40,7 +38,9 @@ class _Stopped(Exception):
 
 
 class Lasting:
-    def __init__(self, channel: Channel, system: System, watch: Watch, newest: Callable[[], object]) -> None:
+    def __init__(self, channel: Channel, system: System, watch: Watch, newest: Callable[[], object], settle_seconds: float) -> None:
+        """A server that a step has started gets `settle_seconds` to begin waiting, so that it answers in the next."""
+        self._settle_seconds = settle_seconds
         self._channel, self._system, self._watch = channel, system, watch
         self._freezer = Freezer(watch.signals, newest)
         self._interpreter = self._checkpoint = self._old_checkpoint = 0
@@ -70,7 +70,7 @@ class Lasting:
             if role == "cell" and self._interpreter:
                 self._size_stack(order)
             status = self._run_cell() if role == "cell" else self._run_process(waiting, order, job)
-            self._settle(min(settled_by, time.monotonic() + _SETTLE_SECONDS))
+            self._settle(min(settled_by, time.monotonic() + self._settle_seconds))
         except _Stopped:
             if role != "cell" and not self._role:
                 self._discard(waiting)

@@ -86,7 +86,7 @@ class Linux:
         return self._traces is not None and self._traces.are_none()
 
     def make_lasting(self, channel: Channel, watch: Watch) -> Lasting:
-        return Lasting(channel, self, watch, newest_pid)
+        return Lasting(channel, self, watch, newest_pid, settle_seconds=1)
 
     def answer(self, question: int, workspace: Workspace) -> None:
         """The kernel asks this init nothing."""

@@ -188,10 +188,12 @@ def make_folders(path: bytes, trusted: bytes = b"") -> int:
     folder = os.open(trusted or b"/", os.O_RDONLY | os.O_DIRECTORY)
     for part in filter(None, path[len(trusted) :].split(b"/")):
         try:
-            inner = os.open(part, FOLDER, dir_fd=folder)
+            # With O_DIRECTORY, some releases of gVisor follow a link in spite of O_NOFOLLOW.
+            if stat.S_ISLNK(os.lstat(part, dir_fd=folder).st_mode):
+                raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
         except FileNotFoundError:
             os.mkdir(part, dir_fd=folder)
-            inner = os.open(part, FOLDER, dir_fd=folder)
+        inner = os.open(part, FOLDER, dir_fd=folder)
         os.close(folder)
         folder = inner
     return folder

@@ -1,37 +1,13 @@
 // A sandbox's lifetime, through the service's own handle on it.
-import { afterAll, describe, expect, test } from "vitest";
-import { loadSettings } from "../../src/host/settings/load.js";
-import { createLogger } from "../../src/log.js";
-import { planContents } from "../../src/run/contents.js";
+import { describe, expect, test } from "vitest";
 import { readListing } from "../../src/run/listing.js";
-import { resolveRequest } from "../../src/run/resolve.js";
-import { createRunner } from "../../src/run/runner.js";
-import { stage } from "../../src/run/stage.js";
-import { stepOf } from "../../src/run/supervise.js";
-import { makeDir, removeDir } from "../support/index.js";
-import { runtimeEnv } from "../support/service.js";
+import { sandboxOpener } from "../support/sandbox.js";
 
 describe.skipIf(process.platform !== "linux").each([
   ["warm, with a cgroup where there is one", { warm: true, cgroups: true }],
   ["cold, with the watchdog", { warm: false, cgroups: false }],
 ])("%s", async (_, flags) => {
-  const settings = loadSettings({ flags: { ...flags, state_dir: makeDir(), preload: [] }, env: runtimeEnv });
-  const runner = await createRunner(settings, createLogger({ log_level: "silent", log_format: "json" }));
-  afterAll(() => runner.close().then(() => removeDir(settings.state_dir)));
-
-  async function open(code = "") {
-    const request = { language: "python", code, args: [], env: {}, limits: {} };
-    const job = { id: runner.newRunId(), request, ...resolveRequest(request, runner.profiles) };
-    const contents = await planContents(runner, job, []);
-    const sandbox = await stage(runner, job, contents);
-    const step = async (more = {}, limits = {}, stdin = undefined) => {
-      const usual = stepOf({ ...job, limits: { ...job.limits, ...limits } }, contents.program);
-      const outcome = await sandbox.step({ ...usual, last: false, ...more }, { stdin: stdin && Buffer.from(stdin) });
-      return { ...outcome, stdout: `${Buffer.from(outcome.stdout.head)}` };
-    };
-    const shell = (line, limits = {}) => step({ argv: ["bash", "-c", line], script: [] }, limits);
-    return { sandbox, step, shell, [Symbol.asyncDispose]: () => sandbox[Symbol.asyncDispose]() };
-  }
+  const open = await sandboxOpener(flags);
 
   test("steps share files, and each has its own limits, usage and verdict", async () => {
     await using box = await open();

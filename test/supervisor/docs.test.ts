@@ -12,7 +12,7 @@ test("docs/security.md lists every file that is trusted on Linux, and no other",
     folder = name;
     return [];
   });
-  const present = ["supervisor", "supervisor/init", "supervisor/linux", "bwrap"].flatMap((path) =>
+  const present = ["supervisor", "supervisor/init", "supervisor/linux", "bwrap", "gvisor"].flatMap((path) =>
     readdirSync(join(packageRoot, path)).flatMap((name) => (/^[a-z].*\.(ts|py)$/.test(name) ? `${path}/${name}` : [])),
   );
   expect(listed.sort()).toEqual(present.sort());

@@ -13,7 +13,7 @@ import { withTrialRunner } from "../../run/trial-runner.js";
 const trialPrograms: Record<string, string> = {
   python: "print(6 * 7)",
   node: "console.log(6 * 7)",
-  bash: "echo $((6 * 7))",
+  bash: "ls -d . > /dev/null && echo $((6 * 7))",
 };
 
 /** Starts a runner of its own, and tries each profile. */

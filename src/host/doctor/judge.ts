@@ -110,14 +110,14 @@ function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check 
 function trials({ profiles, trials, backends: tried }: Observation): Check[] {
   return profiles
     .filter(({ backend }) => !tried[backend])
-    .map(({ name, executable, language, info, compiler }) => {
+    .map(({ name, executable, language, backend, info, compiler }) => {
       const what = `${executable}${info.version ? ` (${info.version})` : ""}`;
       const problem = trials[name];
       // A trial would wait for what all its builds share, which can take minutes.
       if (compiler) return check(`profile ${name}`, "ok", `${what} is installed.`);
       if (problem === undefined) return check(`profile ${name}`, "warn", `${what} was not tried: it runs ${language}.`);
       if (problem === null) return check(`profile ${name}`, "ok", `${what} ran a trial program.`);
-      return check(`profile ${name}`, "fail", `${what} failed a trial program. ${problem}`);
+      return check(`profile ${name}`, "fail", `${what} failed a trial program. ${problem}`, backends[backend].remedy);
     });
 }
 

@@ -72,6 +72,7 @@ test("on macOS it says that Seatbelt has not yet run on a Mac", () => {
       warm: { enabled: false, reason: "only Linux has the warm path" },
       overlay: { enabled: false, reason: "only a warm sandbox can mount an overlay" },
     },
+    backends: {},
     profiles: [],
     exposures: [],
   };

@@ -21,9 +21,28 @@ _STDIN_ENCODING, _STDIN_ERRORS = sys.stdin.encoding, sys.stdin.errors
 # As an interpreter has it on a pipe, without PYTHONUNBUFFERED.
 _buffered_stdout = open(1, "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors, closefd=False)  # noqa: SIM115
 _buffered_stdout.buffer.raw.name = "<stdout>"  # type: ignore[attr-defined]
-# Unbuffered, `print` makes a system call for each argument, space and newline.
-if "FUMEHOOD_WHOLE_LINES" in os.environ:
-    sys.stdout.reconfigure(line_buffering=True, write_through=False)  # type: ignore[union-attr]
+# After this many writes, where system calls are slow, stdout is written a line at a time.
+_UNBUFFERED_WRITES = 4096
+
+
+def _buffer_lines_later(stdout: TextIOWrapper) -> None:
+    """Unbuffered, `print` makes a system call for each argument, space and newline."""
+    raw, write, left = stdout.buffer, stdout.buffer.write, _UNBUFFERED_WRITES
+
+    def counted(data: bytes) -> int:
+        nonlocal left
+        left -= 1
+        size = write(data)
+        if left == 0:
+            del raw.write
+            stdout.reconfigure(line_buffering=True, write_through=False)
+        return size
+
+    raw.write = counted  # type: ignore[method-assign,assignment]
+
+
+if "FUMEHOOD_SLOW_CALLS" in os.environ:
+    _buffer_lines_later(sys.stdout)  # type: ignore[arg-type]
 
 
 def run(script: list[str]) -> BaseException | None:

@@ -21,6 +21,7 @@ FIRST_STDOUT, FIRST_STDERR = 201, 202
 _OURS = {0, 1, 2, *range(ORDERS, FIRST_STDERR + 1)}
 _SIGNALS = _signal.valid_signals()
 _SYS_CLONE, _CLONE_PARENT = {"x86_64": 56, "aarch64": 220}[os.uname().machine], 0x8000
+_CAN_FORK_SIBLING = "FUMEHOOD_NO_CLONE_PARENT" not in os.environ
 _syscall = ctypes.PyDLL(None).syscall
 _syscall.argtypes = [ctypes.c_long] * 6
 
@@ -31,7 +32,8 @@ def take() -> bool:
     signals, collects = _signal.pthread_sigmask(_signal.SIG_BLOCK, _SIGNALS), gc.isenabled()
     gc.disable()
     shared = _list_descriptors()
-    is_new = _fork_sibling(shared) if len(os.listdir("/proc/self/task")) == 1 else _fork_orphan(shared)
+    is_quick = _CAN_FORK_SIBLING and len(os.listdir("/proc/self/task")) == 1
+    is_new = _fork_sibling(shared) if is_quick else _fork_orphan(shared)
     if is_new:
         _wait_as_checkpoint(shared)
     if collects:

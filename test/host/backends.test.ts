@@ -1,0 +1,52 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { fumehood, spawnService, tempDir } from "../support/index.js";
+
+/** A PATH with no runsc, or with one that has every flag and starts nothing. */
+function pathWith(runsc: "missing" | "broken"): { PATH: string } {
+  const PATH = tempDir();
+  const flags = ["rootless", "network", "file-access-mounts", "ignore-cgroups", "directfs"];
+  const script = `#!/bin/sh\nprintf '  -%s\\n' ${flags.join(" ")}`;
+  if (runsc === "broken") writeFileSync(join(PATH, "runsc"), script, { mode: 0o755 });
+  return { PATH };
+}
+
+async function serve(settings: object, env = {}) {
+  const service = await spawnService(settings, env);
+  onTestFinished(service.close);
+  return { ...service, run: (more = {}) => service.call("POST", "/execute", { code: "print(1)", ...more }) };
+}
+
+describe.skipIf(process.platform !== "linux")("a backend that does not work is never replaced by another", () => {
+  test.each([
+    ["gvisor", "missing", /runsc\) is not installed/],
+    ["gvisor", "broken", /no working sandbox.*runsc/],
+    ["seatbelt", "missing", /seatbelt does not run on linux/],
+  ])("the host's %s, with runsc %s", async (backend, runsc, cause) => {
+    const service = await serve({ backend }, pathWith(runsc));
+    expect(await service.run()).toMatchObject({
+      status: 503,
+      body: { error: { message: expect.stringMatching(cause) } },
+    });
+    expect((await service.call("GET", "/readyz")).status).toBe(503);
+  });
+
+  const profiles = { strict: { extends: "python", backend: "gvisor" } };
+
+  test("one profile's", async () => {
+    const service = await serve({ profiles }, pathWith("missing"));
+    expect((await service.run({ profile: "strict" })).status).toBe(503);
+    expect((await service.run()).body).toMatchObject({ status: "ok", isolation: { backend: "bwrap" } });
+  });
+
+  test("doctor gives the remedy", async () => {
+    const { exitCode, stdout } = await fumehood(["doctor", `--profiles=${JSON.stringify(profiles)}`], {
+      env: pathWith("missing"),
+    });
+    expect(exitCode).toBe(1);
+    expect(stdout).toMatch(
+      /ok +sandbox bwrap .*\nFAIL +sandbox gvisor .*not installed.*\n +Fix: .*apt-get install runsc/,
+    );
+  });
+});
