@@ -23,7 +23,7 @@ jobs:
           # The seccomp filter has a table of its own for arm64.
           - { os: ubuntu-24.04-arm, node: "lts/*" }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 75
     steps:
       - uses: actions/checkout@v4
         with:

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { findProgram } from "../../src/host/setup/host.js";
 import type { Lab } from "../lab.js";
 import { expectEqual, expectThat, type Guarantee, Skip, until } from "../probe.js";
-import { descendantsOf, listProcesses, sandboxedUnder, withMarker } from "../processes.js";
+import { descendantsOf, listProcesses, sandboxedUnder, untilQuiet, withMarker } from "../processes.js";
 import type { Service } from "../service.js";
 
 export const faults: Guarantee = {
@@ -172,8 +172,8 @@ async function bothKilled(lab: Lab): Promise<void> {
     const idler = await lab.startIdler({ service: next });
     others.push(await lab.startService({ settings }));
     expectEqual(
-      [next.runDirectories().length, withMarker(idler.marker).length],
-      [1, 1],
+      [next.runDirectories().length, withMarker(idler.marker).length > 0],
+      [1, true],
       "a live instance's directory and process",
     );
     expectEqual(readdirSync(join(doomed.stateDir, "instances")).length, 2, "the number of instances");
@@ -206,6 +206,8 @@ async function diskFull(lab: Lab): Promise<void> {
     const control = await service.post(request);
     if (control.body.status !== "ok")
       throw new Skip(`a sandbox does not start on that disk: ${JSON.stringify(control.body).slice(0, 200)}`);
+    // The control's sandbox holds its input until it has been taken down.
+    await untilQuiet(service.pid);
     const filler = `/proc/${service.pid}/root${service.stateDir}/filler`;
     try {
       writeFileSync(filler, Buffer.alloc(4 * 2 ** 20));

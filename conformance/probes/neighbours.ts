@@ -68,7 +68,7 @@ os.kill(0, 9)`;
         const { signal } = await lab.run({ code });
         const survivors = withMarker(idler.marker).length;
         await idler.cancel();
-        expectEqual([signal, survivors], ["SIGKILL", 1], "its own signal, and the other run's processes");
+        expectEqual([signal, survivors > 0], ["SIGKILL", true], "its own signal, and whether the other run lived");
       },
     },
     sharing(

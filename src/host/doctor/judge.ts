@@ -102,7 +102,7 @@ function sessionFiles({ overlay }: RunnerState): Check {
 }
 
 function warmth({ warm }: RunnerState, { settings, facts }: Observation): Check {
-  if (warm.enabled) return check("warm", "ok", "Runs fork from a warm template.");
+  if (warm.enabled) return check("warm", "ok", "Runs fork from an interpreter that was started ahead.");
   const detail = `Each run starts cold, which is as safe and slower: ${warm.reason}.`;
   return check("warm", "warn", detail, settings.warm || facts.platform !== "linux" ? null : "fumehood serve --warm on");
 }
