@@ -10,7 +10,20 @@ import { printOne, report } from "./work.js";
 export async function measureGvisor(machine: Machine, gvisor: Service, bwrap: Service, scale: number): Promise<void> {
   const settle = () => Promise.all([gvisor, bwrap].map(({ pid }) => untilQuiet(pid)));
   const plain = local("runsc do", machine, async ({ argv, env, cwd }) => ({
-    argv: ["runsc", "--rootless", "--network=none", "do", "--force-overlay=false", `--cwd=${cwd}`, ...argv],
+    // It would make the driver's own stdin non-blocking.
+    argv: [
+      "sh",
+      "-c",
+      'exec "$@" < /dev/null',
+      "sh",
+      "runsc",
+      "--rootless",
+      "--network=none",
+      "do",
+      "--force-overlay=false",
+      `--cwd=${cwd}`,
+      ...argv,
+    ],
     env,
   }));
   const contenders = [plain, service("gvisor", gvisor.url, true), service("bwrap", bwrap.url, true)];
