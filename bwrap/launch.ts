@@ -1,8 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { writeFile } from "node:fs/promises";
 import { getPriority, setPriority } from "node:os";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import { childrenOf, killQuietly, pidsOf } from "../supervisor/linux/proc.js";
 import type { LaunchPlan } from "./plan.js";
+
+/** Making and running sandboxes gives way to the service and the supervisor, which must answer and kill in time. */
+const NICENESS = 10;
 
 /** One bubblewrap. Our code inside it talks on its stdout, and exits when its stdin closes. */
 export class Launch {
@@ -14,14 +18,14 @@ export class Launch {
   readonly #child: ChildProcess;
   readonly #setUp: NodeJS.Timeout;
 
-  constructor({ file, args, descriptors }: LaunchPlan, { setUpMs = 60_000, niceness = 0 } = {}) {
+  constructor({ file, args, descriptors }: LaunchPlan, setUpMs = 60_000) {
     const pipes = Array.from({ length: 3 + descriptors.length }, () => "pipe" as const);
     // No environment, because the launcher's own can be read through /proc.
     const child = spawn(file, args, { env: {}, cwd: "/", stdio: pipes });
     this.#child = child;
     this.#setUp = setTimeout(() => this.kill(), setUpMs);
     // It waits for its options, so all that it starts inherits this.
-    if (child.pid && niceness > 0) setPriority(child.pid, Math.min(19, getPriority() + niceness));
+    if (child.pid) setPriority(child.pid, Math.min(19, getPriority() + NICENESS));
     // A spawn that ran out of descriptors has no streams.
     this.stdin = child.stdin ?? new PassThrough();
     this.stdout = child.stdout ?? new PassThrough().destroy();
@@ -44,7 +48,10 @@ export class Launch {
   ready(): number {
     clearTimeout(this.#setUp);
     const first = this.#lineage().find(isNamespaceInit);
-    if (first) return first;
+    if (first) {
+      lowerSession(first);
+      return first;
+    }
     this.kill();
     throw new Error("the sandbox's init is not listed in /proc; the kernel needs CONFIG_PROC_CHILDREN");
   }
@@ -63,6 +70,11 @@ export class Launch {
     for (let pid = this.#child.pid; pid !== undefined; pid = childrenOf(pid)[0]) pids.push(pid);
     return pids;
   }
+}
+
+/** With autogroup scheduling, niceness counts only within a session. For speed alone, so a refusal does not matter. */
+function lowerSession(pid: number): void {
+  writeFile(`/proc/${pid}/autogroup`, `${NICENESS}`, { flag: "r+" }).catch(() => {});
 }
 
 function isNamespaceInit(pid: number): boolean {

@@ -18,8 +18,8 @@ import { findRunsc } from "./runsc.js";
 
 /** In the sandbox's directory: a session's files, for init to copy. */
 const BASE = ".base";
-/** On a busy host, importing the data stack takes minutes. gVisor ignores a program's own niceness. */
-const LAUNCH = { setUpMs: 300_000, niceness: 5 };
+/** On a busy host, importing the data stack takes minutes. */
+const SET_UP_MS = 300_000;
 
 /** Each sandbox has a gVisor of its own. For a template, one is kept started, with its modules imported. */
 export function createGvisorBackend(launcher: Launcher): Backend {
@@ -128,7 +128,7 @@ class Source {
       own: privateMounts(readOnly, limits.diskBytes),
       directory,
     };
-    const launch = new Launch(plan(planJail(guest, runsc)), LAUNCH);
+    const launch = new Launch(plan(planJail(guest, runsc)), SET_UP_MS);
     this.#launches.add(launch);
     void launch.ended.then(() => this.#launches.delete(launch));
     const { preload = [], prestart = [] } = template ?? {};

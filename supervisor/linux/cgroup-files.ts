@@ -2,7 +2,7 @@ import { closeSync, constants, existsSync, openSync, writeSync } from "node:fs";
 import { numberAfter, readKernelFile } from "./proc.js";
 
 /** A run's weight against the service's or the supervisor's, which must answer and kill in time on a busy host. */
-export const CPU_SHARE = 1 / 4;
+export const CPU_SHARE = 1 / 8;
 
 /** The files of one sandbox's cgroup, which differ between v1 and v2. */
 export interface Controls {
@@ -20,7 +20,7 @@ export interface Controls {
 
 export function controlV2(group: string): Controls {
   const read = (file: string): string => readKernelFile(`${group}/${file}`);
-  if (existsSync(`${group}/cpu.weight`)) set(`${group}/cpu.weight`, 100 * CPU_SHARE);
+  if (existsSync(`${group}/cpu.weight`)) set(`${group}/cpu.weight`, Math.round(100 * CPU_SHARE));
   // Swap is not accounted on every host.
   if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
   const kills = (): number => Math.min(...["oom ", "oom_kill "].map((key) => numberAfter(read("memory.events"), key)));

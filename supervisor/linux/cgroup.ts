@@ -52,7 +52,7 @@ export class Cgroups {
       const folderIn = (root: string): string => (root === this.#memoryRoot ? group : `${root}/${otherName}`);
       const controls =
         home.version === 2 ? controlV2(group) : controlV1(group, folderIn(home.pids), folderIn(home.cpuacct));
-      if (home.version === 1 && !reused) set(`${folderIn(home.cpu)}/cpu.shares`, 1024 * CPU_SHARE);
+      if (home.version === 1 && !reused) set(`${folderIn(home.cpu)}/cpu.shares`, Math.round(1024 * CPU_SHARE));
       return {
         controls,
         forgets: home.version === 1,
