@@ -32,6 +32,13 @@ describe.skipIf(process.platform !== "linux")("a backend that does not work is n
     expect((await service.call("GET", "/readyz")).status).toBe(503);
   });
 
+  test("a bubblewrap that lacks --clearenv is named", async () => {
+    const PATH = tempDir();
+    writeFileSync(join(PATH, "bwrap"), "#!/bin/sh\necho '    --unshare-user'", { mode: 0o755 });
+    const { status, body } = await (await serve({}, { PATH })).run();
+    expect([status, body.error.message]).toEqual([503, expect.stringContaining("lacks --clearenv")]);
+  });
+
   const profiles = { strict: { extends: "python", backend: "gvisor" } };
 
   test("one profile's", async () => {

@@ -91,6 +91,33 @@ const cases = [
     { stdout: "1000000.0\n" },
   ],
   [
+    "a helper module caps the address space, for its own process and for a command",
+    {
+      inputs: [
+        {
+          name: "guard.py",
+          content:
+            "from resource import *\ndef cap(): setrlimit(RLIMIT_AS, (400 << 20,) * 2); return getrlimit(RLIMIT_AS)[0] >> 20",
+        },
+      ],
+      code: `import guard, numpy, subprocess
+subprocess.run(["sh", "-c", "ulimit -v"], preexec_fn=guard.cap)
+print(guard.cap(), numpy.ones(10 ** 7).sum())
+try: bytearray(500 << 20)
+except MemoryError: print("refused")`,
+    },
+    { stdout: "409600\n400 10000000.0\nrefused\n" },
+  ],
+  [
+    "no folder of ours is on sys.path, in a subprocess either",
+    {
+      code: `import subprocess, sys
+code = "import fumehood, sys; print([path for path in sys.path if path.startswith('/fumehood')])"
+exec(code); subprocess.run([sys.executable, "-c", code]).check_returncode()`,
+    },
+    { stdout: "[]\n[]\n" },
+  ],
+  [
     "uid 0 and gid 0 have names",
     { code: "import pwd, grp\nprint(pwd.getpwuid(0).pw_name, grp.getgrgid(0).gr_name)" },
     { stdout: "root root\n" },

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+_PathFinder = sys.modules["_frozen_importlib_external"].PathFinder
+_SITE = __file__.rsplit("/", 2)[0]
+
 
 class _Hook:
     """An import finder that lets the others find a module, and acts once that has run."""
@@ -18,9 +21,12 @@ class _Hook:
     workspace: str | None = None
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name == "fumehood":
+            own: ModuleSpec | None = _PathFinder.find_spec(name, [*sys.path[:1], _SITE])
+            return own
         if name not in ("matplotlib.font_manager", "matplotlib.pyplot", "multiprocessing.spawn", *_waiting):
             return None
-        spec: ModuleSpec | None = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path, target)
+        spec: ModuleSpec | None = _PathFinder.find_spec(name, path, target)
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
@@ -84,6 +90,9 @@ def announce(names: Container[str]) -> None:
 
 
 def install() -> None:
+    """PYTHONPATH has led to our folder. From now on the hook does, and sys.path is a plain interpreter's."""
+    while _SITE in sys.path:
+        sys.path.remove(_SITE)
     if _hook not in sys.meta_path:
         sys.meta_path.insert(0, _hook)
 

@@ -11,7 +11,7 @@ from .notes import NOTES
 # What a new interpreter has when its program starts.
 _NEW_MODULES = frozenset(sys.modules) - {__name__}
 
-from . import preload, shutdown, stack  # noqa: E402
+from . import address_space, preload, shutdown, stack  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +31,12 @@ def prepare(modules: list[str]) -> None:
     # The template's own modules go on working, and a program that imports one of them gets its own.
     for name in sys.modules.keys() - _NEW_MODULES:
         del sys.modules[name]
-    _handover = preload.load([*modules, f"{__package__}.live.interpreter"] if modules else [])
-    if not modules:
+    before = address_space.measure()
+    _handover = preload.load([*modules, "resource", f"{__package__}.live.interpreter"] if modules else [])
+    if modules:
+        held = [now - then for now, then in zip(address_space.measure(), before, strict=True)]
+        address_space.leave_out(_handover.modules["resource"], held)
+    else:
         sys.meta_path.remove(_handover)
 
 
