@@ -20,6 +20,8 @@ def load(modules: list[str]) -> Handover:
             _forget_the_report()
     handover = Handover(recording)
     handover.hide(modules)
+    # The first time, OpenSSL sets up 4 MB of tables.
+    reseed(handover)
     return handover
 
 

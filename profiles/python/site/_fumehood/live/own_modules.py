@@ -19,6 +19,7 @@ class OwnModules:
     def __init__(self) -> None:
         self._writable = tuple(os.environ[name] for name in ("FUMEHOOD_WORKSPACE", "TMPDIR", "HOME"))
         self._imported: dict[str, tuple[str, Signature]] = {}
+        self._last_folder = next(reversed(sys.path_importer_cache), None)
         sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> None:
@@ -28,8 +29,12 @@ class OwnModules:
 
     def forget_if_edited(self) -> None:
         """All of them, since one may hold names that it imported from another."""
-        for folder in [folder for folder in sys.path_importer_cache if self._is_own(folder)]:
-            del sys.path_importer_cache[folder]
+        finders = sys.path_importer_cache
+        # A new one comes last. Looking at the others would copy their pages after each checkpoint.
+        if next(reversed(finders), None) != self._last_folder:
+            for folder in [folder for folder in finders if self._is_own(folder)]:
+                del finders[folder]
+            self._last_folder = next(reversed(finders), None)
         if all(_sign(path) == signature for path, signature in self._imported.values()):
             return
         for name, (path, _) in self._imported.items():
