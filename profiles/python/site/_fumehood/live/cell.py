@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _ast
+import _io
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
 import contextlib
 import ctypes
@@ -141,7 +142,8 @@ class Cells:
             import_hook.finish()
             if pyplot := sys.modules.get("matplotlib.pyplot"):
                 pyplot.close("all")
-        files = [value for value in list(self.namespace.values()) if issubclass(type(value), io.IOBase)]
+        # A test against the abstract class would visit each of its subclasses.
+        files = [value for value in list(self.namespace.values()) if issubclass(type(value), _io._IOBase)]
         for stream in (*files, sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
