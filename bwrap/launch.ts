@@ -25,7 +25,7 @@ export class Launch {
     this.#child = child;
     this.#setUp = setTimeout(() => this.kill(), setUpMs);
     // It waits for its options, so all that it starts inherits this.
-    if (child.pid) setPriority(child.pid, Math.min(19, getPriority() + NICENESS));
+    if (child.pid) lowerProcess(child.pid);
     // A spawn that ran out of descriptors has no streams.
     this.stdin = child.stdin ?? new PassThrough();
     this.stdout = child.stdout ?? new PassThrough().destroy();
@@ -72,7 +72,15 @@ export class Launch {
   }
 }
 
-/** With autogroup scheduling, niceness counts only within a session. For speed alone, so a refusal does not matter. */
+function lowerProcess(pid: number): void {
+  try {
+    setPriority(pid, Math.min(19, getPriority() + NICENESS));
+  } catch {
+    // It is for speed alone.
+  }
+}
+
+/** With autogroup scheduling, niceness counts only within a session. */
 function lowerSession(pid: number): void {
   writeFile(`/proc/${pid}/autogroup`, `${NICENESS}`, { flag: "r+" }).catch(() => {});
 }

@@ -113,11 +113,11 @@ class Source {
   }
 
   async #launch(directory: string): Promise<Init> {
-    const { config, plan, settings, makeCgroup } = this.#launcher;
+    const { config, plan, settings, makeCgroup, warn } = this.#launcher;
     const { launcher, readOnly, nodeModules, limits } = this.#runtime;
     const template = this.#template;
     const kit = `${config.instance.home}/kit`;
-    const runsc = await findRunsc(config.path, kit);
+    const runsc = await findRunsc({ kit, path: config.path, warn });
     if (this.#closed) throw new Error("the supervisor is shutting down");
     const entry = [`${layout.kit}/python/template.py`, "gvisor", "Guest"];
     const guest = {

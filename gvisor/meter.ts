@@ -1,8 +1,8 @@
-import { closeSync, fstatSync, openSync, readdirSync, readlinkSync } from "node:fs";
+import { readdirSync, readlinkSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Meter } from "../supervisor/backend.js";
 import type { Cgroup } from "../supervisor/linux/cgroup.js";
-import { killQuietly, numberAfter, readKernelFile, statOf } from "../supervisor/linux/proc.js";
+import { isGone, killQuietly, numberAfter, readKernelFile, statOf } from "../supervisor/linux/proc.js";
 import { CHILD_SYSTEM, listMembers, USER } from "../supervisor/linux/tree.js";
 import { total } from "../supervisor/linux/tree-memory.js";
 import type { StepLimits } from "../supervisor/protocol.js";
@@ -15,12 +15,15 @@ const CGROUP_ROOM_BYTES = 256 * MiB;
 /** gVisor gives memory back in the background. The next step waits this long for all but this much of the last one's. */
 const [RELEASE_MS, RELEASE_BYTES] = [250, 16 * MiB];
 
+/** What init may hold for a later step and not for the first: mostly its standard input. */
+const LATER_BYTES = 160 * MiB;
+
 /**
  * The host sees one sandbox, and not its steps. So a step is charged for all that the sandbox uses beyond what it held
- * before the first, gVisor's own work included. Call while only our code has run in it.
+ * before, gVisor's own work included. Call while only our code has run in it.
  */
 export async function createMeter(jail: number, group: Cgroup | null): Promise<Meter> {
-  const memory = await enter(jail, group).catch(async (error) => {
+  const bytes = await enter(jail, group).catch(async (error) => {
     killQuietly(jail);
     await group?.dispose();
     throw error;
@@ -28,8 +31,8 @@ export async function createMeter(jail: number, group: Cgroup | null): Promise<M
   let limits: StepLimits;
   let first: number | undefined;
   let peak: number | null = null;
-  let [before, mostMs, checkpointBytes, ceiling, isLasting] = [0, 0, 0, Number.POSITIVE_INFINITY, false];
-  const heldBytes = (): number => Math.max(0, memory.bytes() - (first ?? 0));
+  let [base, before, mostMs, checkpointBytes, ceiling, isLasting] = [0, 0, 0, 0, Number.POSITIVE_INFINITY, false];
+  const heldBytes = (): number => Math.max(0, bytes() - base);
   const cpuMs = (): number => group?.controls.cpuMs() ?? countCpuMs(jail);
 
   return {
@@ -41,7 +44,8 @@ export async function createMeter(jail: number, group: Cgroup | null): Promise<M
       while (performance.now() < giveUpAt && heldBytes() > RELEASE_BYTES) await sleep(5);
     },
     begin(step, lasting) {
-      first ??= memory.bytes();
+      first ??= bytes();
+      base = lasting ? first : Math.min(bytes(), first + LATER_BYTES);
       // A checkpoint cannot be told from the rest, but holds no more than there was before the step.
       checkpointBytes = lasting ? Math.min(heldBytes(), step.memoryBytes) : 0;
       if (group) {
@@ -69,34 +73,39 @@ export async function createMeter(jail: number, group: Cgroup | null): Promise<M
       };
     },
     killSteps: () => killQuietly(jail),
-    async dispose() {
-      memory.close();
-      await group?.dispose();
-    },
+    dispose: async () => group?.dispose(),
   };
 }
 
-async function enter(jail: number, group: Cgroup | null) {
-  const pids = listMembers(jail).map(({ pid }) => pid);
-  for (const pid of pids) await group?.add(pid);
-  return openMemory(pids);
+async function enter(jail: number, group: Cgroup | null): Promise<() => number> {
+  const pids = new Set<number>();
+  // One that is not in the group yet may start another meanwhile.
+  for (let known = -1; known < pids.size; ) {
+    known = pids.size;
+    for (const { pid } of listMembers(jail).filter(({ pid }) => !pids.has(pid))) {
+      pids.add(pid);
+      await group?.add(pid).catch((error) => isGone(error) || Promise.reject(error));
+    }
+  }
+  return findMemory([...pids]);
 }
 
 /** All of a guest's memory and files lie in one file. Its pipes, sockets and inodes are on the heap of gVisor's kernel. */
-function openMemory(pids: number[]): { bytes(): number; close(): void } {
+function findMemory(pids: number[]): () => number {
   for (const pid of pids) {
     const path = readdirSync(`/proc/${pid}/fd`)
       .map((fd) => `/proc/${pid}/fd/${fd}`)
       .find(isGuestMemory);
     if (!path) continue;
-    let fd: number | undefined = openSync(path, "r");
-    const heap = (): number => 1024 * numberAfter(readKernelFile(`/proc/${pid}/status`), "RssAnon:");
-    return {
-      bytes: () => (fd === undefined ? 0 : 512 * fstatSync(fd).blocks + heap()),
-      close() {
-        if (fd !== undefined) closeSync(fd);
-        fd = undefined;
-      },
+    return () => {
+      const heap = (): number => 1024 * numberAfter(readKernelFile(`/proc/${pid}/status`), "RssAnon:");
+      try {
+        return 512 * statSync(path).blocks + heap();
+      } catch (error) {
+        // A process that is dying shows no memory, and refuses its descriptors.
+        if (heap() > 0) throw error;
+        return 0;
+      }
     };
   }
   throw new Error("this release of runsc does not show the sandbox's memory, so memory_mb could not be enforced");

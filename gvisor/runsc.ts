@@ -3,7 +3,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import { promisify } from "node:util";
 import type { Mount } from "../supervisor/mounts.js";
-import { mendStatx } from "./statx.js";
+import { mendStatx, type Place } from "./statx.js";
 
 export interface Runsc {
   file: string;
@@ -28,22 +28,22 @@ const OPTIONAL = {
 let known: { stamp: string; runsc: Promise<Runsc> } | undefined;
 
 /** Finds runsc, and asks which flags it has. Throws what is missing. */
-export async function findRunsc(path: string, kit: string): Promise<Runsc> {
-  const found = path
+export async function findRunsc(place: Place): Promise<Runsc> {
+  const found = place.path
     .split(":")
     .map((folder) => `${folder}/runsc`)
     .find((file) => isAbsolute(file) && existsSync(file));
   if (!found) throw new Error("gVisor (runsc) is not installed");
   const file = realpathSync(found);
   const stamp = `${file} ${statSync(file).ctimeMs}`;
-  if (known?.stamp !== stamp) known = { stamp, runsc: askRunsc(file, path, kit) };
+  if (known?.stamp !== stamp) known = { stamp, runsc: askRunsc(file, place) };
   return known.runsc.catch((error: Error) => {
     known = undefined;
     throw error;
   });
 }
 
-async function askRunsc(file: string, path: string, kit: string): Promise<Runsc> {
+async function askRunsc(file: string, place: Place): Promise<Runsc> {
   const { stdout, stderr } = await promisify(execFile)(file, ["flags"], { env: {}, timeout: 20_000 });
   const has = (name: string): boolean => new RegExp(`^ *-${name}( |$)`, "m").test(stdout + stderr);
   const missing = Object.keys(REQUIRED).find((name) => !has(name));
@@ -51,7 +51,7 @@ async function askRunsc(file: string, path: string, kit: string): Promise<Runsc>
   return {
     file,
     // That flag came in 2023.
-    mounts: has("directfs") ? [] : await mendStatx(kit, path),
+    mounts: has("directfs") ? [] : await mendStatx(place),
     paths: [file, `${dirname(file)}/gvisor-bin`].filter((one) => existsSync(one)),
     flags: Object.entries({ ...REQUIRED, ...OPTIONAL }).flatMap(([name, value]) =>
       has(name) ? `--${name}=${value}` : [],

@@ -2,6 +2,9 @@ import type { Readable, Writable } from "node:stream";
 import type { Meter } from "./backend.js";
 import { encodeFrame, type Fields, type Frame, FrameReader, textOf } from "./channel.js";
 
+/** How long init may take over anything but a step. Copying a large session takes longest. */
+const ORDER_MS = 120_000;
+
 /** What a backend knows of an init that it has started. */
 export interface InitProcess {
   input: Writable;
@@ -66,6 +69,12 @@ export class Init {
   ask(fields: Fields, answer: Question["answer"], payload?: Uint8Array, onProgress?: Question["onProgress"]) {
     this.tell(fields, payload);
     return this.#expect(answer, onProgress);
+  }
+
+  /** Kills the sandbox if an order takes too long. */
+  withinTime<T>(order: Promise<T>): Promise<T> {
+    const timer = setTimeout(() => this.kill("init did not answer in time"), ORDER_MS);
+    return order.finally(() => clearTimeout(timer));
   }
 
   tell(fields: Fields, payload?: Uint8Array): void {

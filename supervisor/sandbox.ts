@@ -7,8 +7,6 @@ import type { Listener } from "./output.js";
 import type { FilePart, Files, Outcome, SandboxSpec, Step, Variables } from "./protocol.js";
 import { StepRun, undo } from "./step.js";
 
-/** How long init may take over anything but a step. Copying a large session takes longest. */
-const ORDER_MS = 120_000;
 /** Init deals with this many in less time than its answer would take, so the step does not wait for one. */
 const [FEW_MOUNTS, FEW_BYTES] = [4, 32 * 1024];
 /** How long the service has to remove the directory after the last step, before the supervisor does. */
@@ -91,7 +89,7 @@ export class Sandbox {
   }
 
   undo(): Promise<Variables> {
-    return this.#inTurn(({ init }) => withinTime(init, undo(init, { interpreter: [1] })));
+    return this.#inTurn(({ init }) => undo(init, { interpreter: [1] }));
   }
 
   changes(): Promise<Uint8Array> {
@@ -133,7 +131,7 @@ export class Sandbox {
 
   async #forkIfNeeded({ init }: Started): Promise<void> {
     if (this.#next !== "none") return;
-    await withinTime(init, init.fork(this.#isLasting));
+    await init.withinTime(init.fork(this.#isLasting));
     this.#next = "waiting";
   }
 
@@ -144,12 +142,7 @@ export class Sandbox {
 }
 
 async function order({ init }: Started, fields: Fields, payload?: Uint8Array): Promise<Buffer> {
-  return (await withinTime(init, init.ask(fields, "done", payload))).payload;
-}
-
-function withinTime<T>(init: Started["init"], work: Promise<T>): Promise<T> {
-  const timer = setTimeout(() => init.kill("init did not answer in time"), ORDER_MS);
-  return work.finally(() => clearTimeout(timer));
+  return (await init.withinTime(init.ask(fields, "done", payload))).payload;
 }
 
 function filesFields({ folders, inputs, copies, refresh }: Files, mounts: Mount[]): Fields {

@@ -71,7 +71,7 @@ export class StepRun {
     this.#sample = { ...(frame ? sampleOf(frame) : this.#sample), ended: true };
     let usage = await this.#measure(init);
     if (role && frame && this.#sample.checkpoint === null && (usage.heldBytes ?? 0) > limits.memoryBytes) {
-      this.#sample.checkpoint = sampleOf(await init.ask({ type: ["measure"] }, "done")).checkpoint;
+      this.#sample.checkpoint = sampleOf(await init.withinTime(init.ask({ type: ["measure"] }, "done"))).checkpoint;
       usage = await this.#measure(init);
     }
     // Init's own deadline fires when this process is late.
@@ -176,7 +176,7 @@ export class StepRun {
 }
 
 export async function undo(init: Init, scope: Fields): Promise<Variables> {
-  return variablesOf(await init.ask({ type: ["undo"], ...scope }, "done"));
+  return variablesOf(await init.withinTime(init.ask({ type: ["undo"], ...scope }, "done")));
 }
 
 function variablesOf(frame: Frame): Variables {

@@ -13,7 +13,7 @@ import type { Runner } from "./runner.js";
 import { Supervisor } from "./supervisor.js";
 import { problemOf, tryOverlay, tryProgram } from "./trial.js";
 
-const RECHECK_MS = 3000;
+const [RECHECK_MS, TRIAL_MS] = [3000, 30_000];
 export const DISK_FULL =
   "The disk of the service's state directory is full, so nothing can run. Delete sessions, or free room.";
 
@@ -124,11 +124,12 @@ export class Readiness {
     // A disk of its own size keeps this from starting a pool of cold sandboxes that may never be used.
     const request = { profile: profile.name, command: ["/bin/sh", "-c", "echo ready"], limits: { disk_mb: 1 } };
     const [outcome] = await Promise.all([
-      tryProgram(runner, request, { cold: true }),
+      tryProgram(runner, request, { cold: true, signal: AbortSignal.timeout(TRIAL_MS) }),
       finding.warm.enabled || this.#tryWarm(runner, profile, finding),
     ]);
     // A supervisor that was killed during the trial says nothing about the host.
     const interrupted = finding.problem === null && (supervisor.pid === null || supervisor.restarts > restarts);
+    if (outcome.status === "cancelled") throw new Error(`none started within ${TRIAL_MS / 1000} s`);
     if (outcome.status !== "ok" && !interrupted) throw new Error(problemOf(outcome));
   }
 

@@ -15,6 +15,8 @@ export interface LiveRecord {
   cause: string | null;
   /** The Python profile that they belong to. */
   profile: string | null;
+  /** Its backend then. Loading them runs the program's code, so no other backend does. */
+  backend?: string;
   /** The last two runs that reached the sandbox, the last one first. */
   runs: string[];
   inputs: KeptInput[];

@@ -38,7 +38,9 @@ class _Stopped(Exception):
 
 
 class Lasting:
-    def __init__(self, channel: Channel, system: System, watch: Watch, newest: Callable[[], object], settle_seconds: float) -> None:
+    def __init__(
+        self, channel: Channel, system: System, watch: Watch, newest: Callable[[], object], settle_seconds: float
+    ) -> None:
         """A server that a step has started gets `settle_seconds` to begin waiting, so that it answers in the next."""
         self._settle_seconds = settle_seconds
         self._channel, self._system, self._watch = channel, system, watch

@@ -1,3 +1,4 @@
+import { Sandbox } from "@e2b/code-interpreter";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { descendantsOf, untilQuiet } from "../../conformance/processes.js";
 import { findProgram } from "../../src/host/setup/host.js";
@@ -82,6 +83,17 @@ print(count)`;
       message: expect.stringContaining("its files were lost"),
     });
     expect(kernels()).toEqual([]);
+  });
+
+  test.each([
+    ["threads", "threads = [threading.Thread(target=write) for _ in range(4)]\nfor one in threads: one.start()"],
+    [
+      "a wrapper of its own",
+      "sys.stdout = io.TextIOWrapper(sys.stdout.detach(), line_buffering=True)\nfor _ in range(4): write()",
+    ],
+  ])("keeps all output when stdout turns to whole lines, with %s", async (_, use) => {
+    const code = `import io, sys, threading\ndef write():\n    for _ in range(1200): sys.stdout.write("x\\n")\n${use}`;
+    expect(await run({ code })).toMatchObject({ status: "ok", stdout: "x\n".repeat(4800), stderr: "" });
   });
 
   test("streams output while the program runs", async () => {
@@ -183,6 +195,28 @@ describe.skipIf(!hasRunsc)("one profile whose backend is gvisor", () => {
       isolation: { backend: "gvisor" },
     });
     expect((await run("held")).error.code).toBe("denied");
+  });
+
+  test("has its variables loaded under no other backend", async () => {
+    const session = await callerOf(service, keyOf("trusted")).session({ live: true });
+    await session.run({ profile: "strict", code: "x = 7" });
+    expect((await session.run({ code: "'x' in globals()" })).body).toMatchObject({
+      result: "False",
+      variables: { before: "lost", lost: ["x"] },
+      message: expect.stringContaining("made under gvisor"),
+    });
+  });
+
+  test("as an E2B template, runs nothing under another backend", async () => {
+    const address = `${service.url}/e2b`;
+    const sandbox = await Sandbox.create("strict", {
+      apiUrl: address,
+      sandboxUrl: address,
+      apiKey: keyOf("trusted"),
+      validateApiKey: false,
+    });
+    expect((await sandbox.commands.run("test -e /proc/sentry-meminfo")).exitCode).toBe(0);
+    await expect(sandbox.runCode("true", { language: "bash" })).rejects.toThrow("400");
   });
 
   test("never runs in a live session's sandbox of another backend", async () => {

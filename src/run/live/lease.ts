@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import type { Outcome, Step } from "../../../supervisor/protocol.js";
 import type { Limits } from "../../contract/limits.js";
 import type { Variable } from "../../contract/variables.js";
+import { backends } from "../../host/backends.js";
 import type { Profile } from "../../host/profiles/types.js";
 import { difference, type Entries, emptyTree } from "../../sessions/tree.js";
 import type { Workspace } from "../../sessions/types.js";
@@ -149,7 +150,9 @@ export class Lease {
     const own = { FUMEHOOD_INPUTS: `${layout.program}/inputs`, FUMEHOOD_TASK: `${layout.program}/${TASK}` };
     const cpu_ms = HOUSEKEEPING_MS * Math.min(2, availableParallelism());
     // Pickling takes memory of its own, which variables that just fit do not leave.
-    const memory_mb = this.limits.memory_mb * (task.kind === "save" ? 2 : 1);
+    // Where a checkpoint cannot be measured apart, the variables themselves may have grown that far.
+    const isDoubled = task.kind === "save" || backends[this.profile.backend].hasOwnKernel;
+    const memory_mb = this.limits.memory_mb * (isDoubled ? 2 : 1);
     // The interpreter keeps this as its rlimit. A cgroup then holds each run to its own.
     const { processes } = this.#hasCgroup() ? this.profile.ceilings : this.limits;
     if (task.kind === "start") this.#fixed.processes = processes;

@@ -56,13 +56,14 @@ export function untouchedVariables({ store }: Core, session: string): Variables 
 async function startInterpreter(core: Core, run: LiveRun, lease: Lease): Promise<Started> {
   const { session, plan } = run;
   const { live } = core.store;
-  const { state, profile } = live.get(session);
+  const { state, profile, backend = lease.profile.backend } = live.get(session);
   const path = savedPathOf(core, session);
   const isSaved = state === "saved" && profile !== null && (isCell(plan) || profile === lease.profile.name);
   if (lease.hasInterpreter || !(isCell(plan) || isSaved))
     return { reloaded: state === "saved" && profile === null, cpuMs: 0 };
 
-  const canLoad = isSaved && existsSync(path);
+  const isForeign = backend !== lease.profile.backend;
+  const canLoad = isSaved && !isForeign && existsSync(path);
   if (canLoad) await lease.sandbox.directory.add([{ name: SAVED, copyOf: path, mode: 0o444 }]);
   const saved = canLoad ? `${lease.programFolder}/${SAVED}` : null;
   const outcome = await lease.keepHouse({ kind: "start", saved }, plan.active.signal);
@@ -77,10 +78,15 @@ async function startInterpreter(core: Core, run: LiveRun, lease: Lease): Promise
   const isLoaded = lease.hasInterpreter && canLoad;
   const change = (record: LiveRecord): Partial<LiveRecord> => {
     if (isLoaded) return { state: "memory", variables: variables ?? [], lost: [...record.lost, ...(lost ?? [])] };
-    const why = canLoad ? `loading them ended with the status ${outcome.status}` : "their file is gone";
+    const unread = isForeign ? `they were made under ${backend}, and this run is not` : "their file is gone";
+    const why = canLoad ? `loading them ended with the status ${outcome.status}` : unread;
     return isSaved ? { ...lostAll(record, why), lease: lease.id } : {};
   };
-  await live.update(session, (record) => ({ ...change(record), profile: lease.profile.name }));
+  await live.update(session, (record) => ({
+    ...change(record),
+    profile: lease.profile.name,
+    backend: lease.profile.backend,
+  }));
   await rm(path, { force: true });
   if (lease.hasInterpreter) return { reloaded: isLoaded || (state === "saved" && !isSaved), cpuMs };
   const second = await startInterpreter(core, run, lease);

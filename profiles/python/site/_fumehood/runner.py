@@ -27,18 +27,23 @@ _UNBUFFERED_WRITES = 4096
 
 def _buffer_lines_later(stdout: TextIOWrapper) -> None:
     """Unbuffered, `print` makes a system call for each argument, space and newline."""
-    raw, write, left = stdout.buffer, stdout.buffer.write, _UNBUFFERED_WRITES
+    raw, left = stdout.buffer, _UNBUFFERED_WRITES
+    write = raw.write
 
-    def counted(data: bytes) -> int:
+    def counted(data: bytes) -> object:
         nonlocal left
         left -= 1
         size = write(data)
-        if left == 0:
-            del raw.write
-            stdout.reconfigure(line_buffering=True, write_through=False)
+        # Several threads may get here.
+        if left <= 0 and vars(raw).pop("write", None):
+            try:
+                stdout.reconfigure(line_buffering=True, write_through=False)
+            except ValueError:
+                # The program has taken its buffer.
+                pass
         return size
 
-    raw.write = counted  # type: ignore[method-assign,assignment]
+    vars(raw)["write"] = counted
 
 
 if "FUMEHOOD_SLOW_CALLS" in os.environ:

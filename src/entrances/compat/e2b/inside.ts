@@ -41,7 +41,14 @@ export function requestIn({ engine, call, session, note }: Inside, body: Request
   const language = languageNamed(body.language ?? "python");
   if (!language) throw unsupported(`The language ${JSON.stringify(body.language)}`);
   const profile = language === "python" || body.command ? note.profile : undefined;
-  const ceilings = engine.profilesFor(call.caller).get(profile ?? language)?.ceilings;
+  const profiles = engine.profilesFor(call.caller);
+  const { ceilings, backend } = profiles.get(profile ?? language) ?? {};
+  const own = profiles.get(note.profile ?? "python")?.backend;
+  if (backend && own && backend !== own)
+    throw new Refusal(
+      "invalid_request",
+      `This sandbox runs under ${own}, and ${language} on this host does not. Run it as a command.`,
+    );
   const limits = {
     timeout_ms: Math.min(body.limits?.timeout_ms || Number.POSITIVE_INFINITY, ceilings?.timeout_ms ?? 1),
     ...{ output_bytes: ceilings?.output_bytes, artifact_bytes: 0, memory_mb: note.memoryMb },
