@@ -2,6 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { statOf } from "../supervisor/linux/proc.js";
+import { SYSTEM, USER } from "../supervisor/linux/tree.js";
+import { total } from "../supervisor/linux/tree-memory.js";
 
 export interface HostProcess {
   pid: number;
@@ -34,19 +36,22 @@ export function descendantsOf(pid: number): HostProcess[] {
   return found;
 }
 
-/** Linux: the CPU time of a process's descendants, in ticks. */
-export function ticksBeneath(pid: number): number {
-  const columns = descendantsOf(pid).flatMap((one) => statOf(`/proc/${one.pid}`).slice(11, 15));
-  return columns.reduce((all, ticks) => all + Number(ticks), 0);
-}
-
 /** Linux: resolves when a service has stopped making sandboxes ahead, or after five minutes. */
-export async function untilQuiet(pid: number): Promise<void> {
-  for (let [tries, before] = [300, Number.NEGATIVE_INFINITY]; tries > 0; tries--) {
-    const now = ticksBeneath(pid);
-    if (Math.abs(now - before) < 5) return;
+export async function untilQuiet(service: number): Promise<void> {
+  const ticksOf = (pid: number): number =>
+    total(
+      statOf(`/proc/${pid}`)
+        .slice(USER, SYSTEM + 1)
+        .map(Number),
+    );
+  let before = new Map<number, number>();
+  for (let seconds = 0, quiet = 0; seconds < 300; seconds += 0.5) {
+    const now = new Map(descendantsOf(service).map(({ pid }) => [pid, ticksOf(pid)]));
+    const used = total([...now].map(([pid, ticks]) => ticks - (before.get(pid) ?? Number.NaN)));
+    quiet = now.size === before.size && used < 3 ? quiet + 1 : 0;
+    if (quiet === 3) return;
     before = now;
-    await sleep(1000);
+    await sleep(500);
   }
 }
 
