@@ -102,7 +102,7 @@ export async function openLab({ python, settings, command }: LabOptions): Promis
     async run(request) {
       let result = await service.execute(request);
       // There a run does not wait for a spare that is still importing the data stack.
-      if (hasOwnKernel && settings.warm && !result.isolation.warm)
+      for (let tries = 2; tries > 0 && hasOwnKernel && settings.warm && !result.isolation.warm; tries--)
         result = await untilQuiet(service.pid).then(() => service.execute(request));
       expectEqual(result.isolation.warm, settings.warm, `isolation.warm (${result.message})`);
       return result;
