@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from .handover import Handover
 
 _base_env: set[str] = set()
-_handover: Handover
+# None in a template that imports nothing ahead.
+_handover: Handover | None = None
 
 
 def prepare(modules: list[str]) -> None:
@@ -31,26 +32,25 @@ def prepare(modules: list[str]) -> None:
     # The template's own modules go on working, and a program that imports one of them gets its own.
     for name in sys.modules.keys() - _NEW_MODULES:
         del sys.modules[name]
-    before = address_space.measure()
-    _handover = preload.load([*modules, "resource", f"{__package__}.live.interpreter"] if modules else [])
     if modules:
+        before = address_space.measure()
+        _handover = preload.load([*modules, "resource", f"{__package__}.live.interpreter"])
         held = [now - then for now, then in zip(address_space.measure(), before, strict=True)]
         address_space.leave_out(_handover.modules["resource"], held)
-    else:
-        sys.meta_path.remove(_handover)
 
 
 def rehearse() -> None:
     """A fork copies each page that it first writes to. Doing so while it waits takes that off a request's path."""
     _take_over({"env": list(_base_env), "argv": sys.orig_argv})
     runner.rehearse()
-    if _handover.modules:
+    if _handover:
         _handover.rehearse()
     shutdown.has_finalizers()
 
 
 def after_fork() -> None:
-    preload.reseed(_handover)
+    if _handover:
+        preload.reseed(_handover)
 
 
 def run(job: dict[str, list[str]]) -> NoReturn:
@@ -62,7 +62,7 @@ def run(job: dict[str, list[str]]) -> NoReturn:
         interpreter.serve()
     sys.path[0] = os.environ["FUMEHOOD_WORKSPACE"]
     # numpy cannot be loaded twice in a process. Nothing of the program has run yet, so it can still have a new one.
-    is_shadowed = _handover.modules and not _handover.is_all_unchanged()
+    is_shadowed = _handover and not _handover.is_all_unchanged()
     if is_shadowed or ("stack" in job and not stack.adopt(int(job["stack"][0]))):
         os.set_inheritable(NOTES, "notes" in job)
         os.execv(job["argv"][0], job["argv"])
