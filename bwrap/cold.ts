@@ -22,7 +22,7 @@ export class ColdSource {
     this.#launcher = launcher;
     this.#runtime = runtime;
     const launch = (directory: string) => this.#launch(directory, runtime.limits.diskBytes);
-    this.#pool = new Pool(1, () => startSpare(launcher.config.instance.home, launch), discardSpare);
+    this.#pool = new Pool({ idle: 1, mostWhenBusy: 2 }, () => startSpare(launcher.config.instance.home, launch), discardSpare);
   }
 
   /** bubblewrap fixes its mounts when it starts, so only a sandbox that needs none of its own can be started ahead. */

@@ -21,9 +21,11 @@ import type { RuntimeSpec, SandboxSpec, TemplateSpec } from "../supervisor/proto
 import { Launch } from "./launch.js";
 import type { Launcher } from "./launcher.js";
 
-const SPARES = 2;
+const SPARES = { idle: 2, mostWhenBusy: 8 };
+/** Each of these holds an interpreter of its own. */
+const PRESTARTED_SPARES = { idle: 1, mostWhenBusy: 2 };
 const CLONE_MS = 10_000;
-/** The bits of the byte that asks for a clone (supervisor/init/template.py). One made on a busy host skips its rehearsal. */
+/** The bits of the byte that asks for a clone (supervisor/init/clone.py). One made on a busy host skips its rehearsal. */
 const [BUSY, WATCH_RENAMES] = [1, 2];
 /** A template sees every sandbox's directory and every checkout. A clone covers both with its own directory. */
 const [RUNS, CHECKOUTS] = [`${layout.program}/runs`, `${layout.program}/checkouts`];
@@ -47,7 +49,7 @@ export class Template {
     this.#launch = launchTemplate(launcher, runtime, spec);
     const poolOf = (bits: number) =>
       new Pool(
-        spec.prestart.length > 0 ? 1 : SPARES,
+        spec.prestart.length > 0 ? PRESTARTED_SPARES : SPARES,
         async (isBusy) => ({ init: await this.#clone(bits | (isBusy ? BUSY : 0)) }),
         ({ init }) => init.dispose(),
       );
@@ -91,13 +93,18 @@ export class Template {
   async #clone(bits: number): Promise<Init> {
     const pid = findChild(await this.#pid, await this.#ask(bits), true);
     if (!pid) throw new Error("the sandbox died while it was set up");
-    return Init.attach({
-      ...openChannel(pid),
+    const { input, output } = openChannel(pid);
+    const init = await Init.attach({
+      input,
+      output,
       createMeter: () => this.#launcher.createMeter(pid, this.#runtime.limits),
       // The kernel takes the whole PID namespace down with its init.
       kill: () => killQuietly(pid),
       whenDead: () => waitForDeath(pid).then(() => ""),
     });
+    // An init finishes its set-up at its first order, so an idle one gets an order that does nothing.
+    if (!(bits & BUSY)) init.tell({ type: ["put"], unanswered: [1] });
+    return init;
   }
 
   /** Gives a new clone's pid, as the template knows it. */

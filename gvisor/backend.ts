@@ -78,7 +78,7 @@ class Source {
         if (template && !this.#closed) launcher.warn(`A gVisor sandbox could not be started: ${error.message}`);
         throw error;
       });
-    this.pool = new Pool(template ? 1 : 0, make, discardSpare);
+    this.pool = new Pool(template ? { idle: 1, mostWhenBusy: 2 } : { idle: 0, mostWhenBusy: 0 }, make, discardSpare);
   }
 
   isQuick(): boolean {

@@ -3,11 +3,17 @@ import type { Init } from "./init.js";
 /** A replacement would take the CPU from a short run, so it is made when the run is over, or after this long. */
 const REFILL_DELAY_MS = 60;
 
+/** A busy host closes sandboxes in batches, and waits some milliseconds for the kernel to make each, so it needs more. */
+export interface PoolSize {
+  idle: number;
+  mostWhenBusy: number;
+}
+
 /** Sandboxes made ahead of their requests. Each is handed out once. */
 export class Pool<T extends { init: Init }> {
   readonly #make: (isBusy: boolean) => Promise<T>;
   readonly #discard: (spare: T) => Promise<void>;
-  readonly #size: number;
+  readonly #size: PoolSize;
   readonly #ready: T[] = [];
   readonly #waiting: { resolve: (spare: T) => void; reject: (error: Error) => void }[] = [];
   readonly #making = new Set<Promise<void>>();
@@ -15,7 +21,7 @@ export class Pool<T extends { init: Init }> {
   #refill: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(size: number, make: (isBusy: boolean) => Promise<T>, discard: (spare: T) => Promise<void>) {
+  constructor(size: PoolSize, make: (isBusy: boolean) => Promise<T>, discard: (spare: T) => Promise<void>) {
     this.#size = size;
     this.#make = make;
     this.#discard = discard;
@@ -45,8 +51,8 @@ export class Pool<T extends { init: Init }> {
     this.#refill = undefined;
     if (this.#closed) for (const { reject } of this.#waiting.splice(0)) reject(new Error("the pool is closed"));
     const isBusy = this.#inUse > 1;
-    // Making one waits some milliseconds for the kernel, so a busy host needs more on the way to keep its CPUs in use.
-    const wanted = this.#size * (isBusy ? 2 : 1) + this.#waiting.length;
+    const { idle, mostWhenBusy } = this.#size;
+    const wanted = (isBusy ? Math.min(mostWhenBusy, idle + this.#inUse) : idle) + this.#waiting.length;
     while (!this.#closed && this.#ready.length + this.#making.size < wanted) {
       // A failure is not retried until the next take, so a broken host does not spin.
       const making: Promise<void> = this.#make(isBusy || this.#waiting.length > 0)

@@ -13,8 +13,6 @@ import { emptyOutcome } from "../../supervisor/verdict.js";
 import type { SandboxDirectory } from "./directory.js";
 import type { OnOutput, Supervisor } from "./supervisor.js";
 
-/** Taking a sandbox down would compete with the answer for the CPU. */
-const CLOSE_DELAY_MS = 2;
 const PARTS_AT_ONCE = 1000;
 
 export interface StepOptions {
@@ -106,9 +104,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Resolves when the directory is gone. */
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.directory.remove().finally(() => {
-      setTimeout(() => this.#supervisor.tell({ type: "close", sandbox: this.#id }), CLOSE_DELAY_MS);
-    });
+    await this.directory.remove().finally(() => this.#supervisor.closeSoon(this.#id));
   }
 
   #call<Type extends keyof SandboxCalls>(type: Type, argument: Parameters<SandboxCalls[Type]>[0], onOutput?: OnOutput) {
