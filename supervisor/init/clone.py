@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum.
-import fcntl
 import os
-import resource
 import select
 
 from . import libc, mounts, renames
 from .channel import IN, OUT, Fields, parse
-from .limits import lower_limit
 from .linux import Linux, write_file
 
 TYPE_CHECKING = False
@@ -21,6 +18,8 @@ if TYPE_CHECKING:
 NEW_NAMESPACES = 0x7E020000
 # The bits of the byte with which the supervisor asks for a clone (bwrap/template.ts).
 BUSY, WATCH_RENAMES = 1, 2
+# Above the highest pid that Linux allows.
+_NO_PROCESS = 1 << 30
 
 
 class Clone(Linux):
@@ -33,10 +32,14 @@ class Clone(Linux):
 
     def rehearse(self) -> None:
         write_file("/dev/null", b"")
-        lower_limit(0, resource.RLIMIT_CORE, 1)
-        fcntl.fcntl(IN, fcntl.F_GETFD)
+        stdin = self.new_stdin()
         try:
-            # There is no such folder, so this mounts nothing.
+            super().release(_NO_PROCESS, stdin, parse(b"last=1\0processes=1\0"))
+        except ProcessLookupError:
+            os.close(stdin)
+        try:
+            # The first row is in place already, and the second names no folder. So this mounts nothing.
+            mounts.make({"mount": ["bind", "/dev/null", "/dev/null"]})
             mounts.make(parse(b"mount=resize\0mount=0\0mount=/proc/self/fd/0/absent\0"))
         except OSError:
             pass

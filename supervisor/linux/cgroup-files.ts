@@ -1,5 +1,5 @@
-import { closeSync, constants, existsSync, openSync, writeSync } from "node:fs";
-import { numberAfter, readKernelFile } from "./proc.js";
+import { closeSync, constants, existsSync, openSync, readSync, writeSync } from "node:fs";
+import { isGone, numberAfter, readKernelFile } from "./proc.js";
 
 /** A run's weight against the service's or the supervisor's, which must answer and kill in time on a busy host. */
 export const CPU_SHARE = 1 / 8;
@@ -16,6 +16,8 @@ export interface Controls {
   restart(): void;
   /** At its own limit. A kill because the host ran short is not the program's fault. */
   wasOutOfMemory(limit: number, peak: number): boolean;
+  /** Nothing can be measured after this. */
+  close(): void;
 }
 
 export function controlV2(group: string): Controls {
@@ -24,11 +26,12 @@ export function controlV2(group: string): Controls {
   // Swap is not accounted on every host.
   if (existsSync(`${group}/memory.swap.max`)) set(`${group}/memory.swap.max`, 0);
   const kills = (): number => Math.min(...["oom ", "oom_kill "].map((key) => numberAfter(read("memory.events"), key)));
+  const cpu = keepOpen(`${group}/cpu.stat`);
   let [earlierPeak, earlierKills] = [0, 0];
   return {
     limitMemory: (bytes) => set(`${group}/memory.max`, bytes),
     limitProcesses: (count) => set(`${group}/pids.max`, count),
-    cpuMs: () => numberAfter(read("cpu.stat"), "usage_usec ") / 1e3,
+    cpuMs: () => numberAfter(cpu.read(), "usage_usec ") / 1e3,
     peakBytes() {
       // memory.peak came with Linux 5.19, and covers the group's whole life.
       const peak = Number(read("memory.peak"));
@@ -39,6 +42,7 @@ export function controlV2(group: string): Controls {
       [earlierPeak, earlierKills] = [Number(read("memory.peak")), kills()];
     },
     wasOutOfMemory: () => kills() > earlierKills,
+    close: cpu.close,
   };
 }
 
@@ -46,7 +50,7 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
   const memory = `${group}/memory`;
   const withSwap = `${memory}.memsw.limit_in_bytes`;
   const limits = [`${memory}.limit_in_bytes`, ...(existsSync(withSwap) ? [withSwap] : [])];
-  const peakBytes = (): number => Number(readKernelFile(`${memory}.max_usage_in_bytes`));
+  const cpu = keepOpen(`${cpuacct}/cpuacct.usage`);
   const count = (key: string): number => numberAfter(readKernelFile(`${memory}.oom_control`), key);
   let earlierKills = 0;
   return {
@@ -57,8 +61,8 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
       if (existsSync(`${memory}.kmem.tcp.limit_in_bytes`)) set(`${memory}.kmem.tcp.limit_in_bytes`, bytes);
     },
     limitProcesses: (count) => set(`${pids}/pids.max`, count),
-    cpuMs: () => Number(readKernelFile(`${cpuacct}/cpuacct.usage`)) / 1e6,
-    peakBytes,
+    cpuMs: () => Number(cpu.read()) / 1e6,
+    peakBytes: () => Number(readKernelFile(`${memory}.max_usage_in_bytes`)),
     heldBytes: () => sumOf(readKernelFile(`${memory}.stat`), "rss ", "shmem "),
     restart() {
       set(`${memory}.max_usage_in_bytes`, 0);
@@ -66,6 +70,28 @@ export function controlV1(group: string, pids: string, cpuacct: string): Control
     },
     wasOutOfMemory: (limit, peak) =>
       peak > 0.9 * limit && (count("oom_kill ") > earlierKills || count("under_oom ") > 0),
+    close: cpu.close,
+  };
+}
+
+const scratch = Buffer.alloc(4096);
+
+/** A short file that is read before and after each step. Empty once it is closed, or its group is gone. */
+function keepOpen(path: string): { read(): string; close(): void } {
+  let fd: number | undefined = openSync(path, "r");
+  return {
+    read() {
+      try {
+        return fd === undefined ? "" : scratch.toString("latin1", 0, readSync(fd, scratch, 0, scratch.length, 0));
+      } catch (error) {
+        if (isGone(error)) return "";
+        throw error;
+      }
+    },
+    close() {
+      if (fd !== undefined) closeSync(fd);
+      fd = undefined;
+    },
   };
 }
 

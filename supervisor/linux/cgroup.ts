@@ -50,9 +50,9 @@ export class Cgroups {
       for (const folder of reused ? [group] : [group, ...others]) await mkdir(folder);
       const home = this.#home;
       const folderIn = (root: string): string => (root === this.#memoryRoot ? group : `${root}/${otherName}`);
+      if (home.version === 1 && !reused) set(`${folderIn(home.cpu)}/cpu.shares`, Math.round(1024 * CPU_SHARE));
       const controls =
         home.version === 2 ? controlV2(group) : controlV1(group, folderIn(home.pids), folderIn(home.cpuacct));
-      if (home.version === 1 && !reused) set(`${folderIn(home.cpu)}/cpu.shares`, Math.round(1024 * CPU_SHARE));
       return {
         controls,
         forgets: home.version === 1,
@@ -61,7 +61,11 @@ export class Cgroups {
           await moveInto(group, pid);
           for (const folder of others) set(`${folder}/cgroup.procs`, pid);
         },
-        dispose: () => removeWhenEmpty(group).then(() => this.#keep(otherName, others)),
+        dispose: async () => {
+          controls.close();
+          await removeWhenEmpty(group);
+          this.#keep(otherName, others);
+        },
       };
     } catch (error) {
       await Promise.allSettled([group, ...others].map(removeWhenEmpty));

@@ -13,7 +13,7 @@ from . import import_hook, notes, own_file
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from io import TextIOWrapper
-    from types import CodeType, ModuleType
+    from types import CodeType
     from typing import NoReturn
 
 _FUTURE_FLAGS = 0x1FE0000
@@ -126,7 +126,7 @@ def exit_normally(ending: BaseException | None) -> NoReturn:
 
 def rehearse() -> None:
     """Touch the pages that `run` needs."""
-    namespace = vars(_new_main(os.devnull, os.devnull))
+    namespace = become_main([os.devnull, os.devnull], sys.path[0])
     with open(os.devnull, "rb") as file:
         text = file.read() + b"n = 1\nprint(end=str(n)[1:])"
     tree = parse(text, os.devnull)
@@ -137,18 +137,15 @@ def rehearse() -> None:
         eval(last, namespace)
 
 
-def _new_main(source: str, path: str) -> ModuleType:
+def become_main(script: list[str], workspace: str) -> dict[str, object]:
+    source, path = script[:2]
     main = type(sys)("__main__")
     # inspect and doctest ask the loader for the text when there is no file at the path.
     loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", source)
     if sys.version_info < (3, 14):
         main.__annotations__ = {}
     vars(main).update(__loader__=loader, __builtins__=builtins, __file__=path, __cached__=None)
-    return main
-
-
-def become_main(script: list[str], workspace: str) -> dict[str, object]:
-    main = sys.modules["__main__"] = _new_main(script[0], script[1])
+    sys.modules["__main__"] = main
     sys.argv = script[1:]
     sys.path[0] = workspace
     import_hook.install()

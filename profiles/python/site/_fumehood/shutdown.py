@@ -34,7 +34,7 @@ def exit_quickly(ending: BaseException | None) -> NoReturn:
         threading._shutdown()
     atexit._run_exitfuncs()
     try:
-        if not has_finalizers() and not _has_files_open_for_writing():
+        if not could_be_noticed():
             _flush()
             os._exit(code)
     except Exception:
@@ -51,7 +51,12 @@ def _code_of(ending: BaseException | None) -> int | None:
     return ending.code if type(ending.code) is int and 0 <= ending.code <= 255 else None
 
 
-def has_finalizers() -> bool:
+def could_be_noticed() -> bool:
+    """Whether taking the interpreter apart might do something."""
+    return _has_finalizers() or _has_files_open_for_writing()
+
+
+def _has_finalizers() -> bool:
     """Frozen objects are not listed, so this looks at what the program made."""
     objects = gc.get_objects()
     suspects = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__") or issubclass(kind, ref)}

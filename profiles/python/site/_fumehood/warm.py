@@ -45,7 +45,7 @@ def rehearse() -> None:
     runner.rehearse()
     if _handover:
         _handover.rehearse()
-    shutdown.has_finalizers()
+    shutdown.could_be_noticed()
 
 
 def after_fork() -> None:
