@@ -1,12 +1,12 @@
 import type { Started } from "../supervisor/backend.js";
-import { encodeFrame } from "../supervisor/channel.js";
-import { Init } from "../supervisor/init.js";
+import type { Init } from "../supervisor/init.js";
 import { bind, inputMounts, layout, type Mount, privateMounts, sharedMounts } from "../supervisor/mounts.js";
 import { Pool } from "../supervisor/pool.js";
 import type { RuntimeSpec, SandboxSpec } from "../supervisor/protocol.js";
 import { discardSpare, type Spare, startSpare, useSpare } from "../supervisor/spare.js";
 import { Launch } from "./launch.js";
 import type { Launcher } from "./launcher.js";
+import { coldInit, Launches } from "./launches.js";
 
 /** An empty folder of the kit, on which a session's files are shown for init to copy. */
 const BASE = `${layout.kit}/base`;
@@ -15,14 +15,18 @@ const BASE = `${layout.kit}/base`;
 export class ColdSource {
   readonly #launcher: Launcher;
   readonly #runtime: RuntimeSpec;
-  readonly #launches = new Set<Launch>();
+  readonly #launches = new Launches();
   readonly #pool: Pool<Spare>;
 
   constructor(launcher: Launcher, runtime: RuntimeSpec) {
     this.#launcher = launcher;
     this.#runtime = runtime;
     const launch = (directory: string) => this.#launch(directory, runtime.limits.diskBytes);
-    this.#pool = new Pool({ idle: 1, mostWhenBusy: 2 }, () => startSpare(launcher.config.instance.home, launch), discardSpare);
+    this.#pool = new Pool(
+      { idle: 1, mostWhenBusy: 2 },
+      () => startSpare(launcher.config.instance.home, launch),
+      discardSpare,
+    );
   }
 
   /** bubblewrap fixes its mounts when it starts, so only a sandbox that needs none of its own can be started ahead. */
@@ -35,10 +39,7 @@ export class ColdSource {
   }
 
   async close(): Promise<void> {
-    const launches = [...this.#launches];
-    const closing = this.#pool.close();
-    for (const launch of launches) launch.kill();
-    await Promise.all([closing, ...launches.map((launch) => launch.ended)]);
+    await Promise.all([this.#pool.close(), this.#launches.killAll()]);
   }
 
   #launch(directory: string, diskBytes: number, baseBytes = 0, own: Mount[] = []): Promise<Init> {
@@ -53,24 +54,8 @@ export class ColdSource {
     const launch = new Launch(
       plan({ mounts, ...coldInit(launcher, "linux.Linux"), seccomp: filters.cold, holds: "sandbox" }),
     );
-    this.#launches.add(launch);
-    void launch.ended.then(() => this.#launches.delete(launch));
-    launch.stdin.write(encodeFrame(settings));
-    return Init.attach({
-      input: launch.stdin,
-      output: launch.stdout,
-      createMeter: () => createMeter(launch.ready(), limits),
-      kill: () => launch.kill(),
-      whenDead: () => launch.ended,
-    });
+    return this.#launches.attach(launch, settings, (pid) => createMeter(pid, limits));
   }
-}
-
-/** Starts supervisor/init/cold.py, with a class of supervisor/init as its `System`. */
-export function coldInit(python: string, system: string): { command: string[]; env: Record<string, string> } {
-  const imports = `from _fumehood_init import cold, ${system.split(".")[0]}`;
-  const entry = `import sys; sys.path.append("${layout.kit}/"); ${imports}; cold.main(${system})`;
-  return { command: [python, "-I", "-S", "-B", "-c", entry], env: { LANG: "C.UTF-8" } };
 }
 
 function refuseInputs(inputs: string[]): Mount[] {

@@ -16,6 +16,8 @@ export interface Launcher {
   filters: Record<"cold" | "template", Uint8Array>;
   /** Init's first message. */
   settings: Fields;
+  /** The same under gVisor, whose own kernel refuses a step all that it would be refused under bubblewrap. */
+  guestSettings: Fields;
   plan(confinement: Confinement): LaunchPlan;
   /** `usual` are the limits that the first step will most likely have. */
   createMeter(init: number, usual: StepLimits): Promise<Meter>;
@@ -30,15 +32,17 @@ export function createLauncher(config: Config, host: BwrapHost, warn: (message: 
   const watched = new Map<Meter, number>();
   const compile = (...rules: Rule[]): Uint8Array => compileFilter(rules, process.arch);
   const hex = (...rules: Rule[]): string[] => [Buffer.from(compile(...rules)).toString("hex")];
+  const settings = {
+    writable: writableFolders,
+    step_filter: hex(freezing, ...sandboxMaking, ...(cgroups ? [] : [unmeteredMemory])),
+    rename_filter: hex(watchedRenames),
+  };
   return {
     config,
     warn,
     filters: { cold: compile(...sandboxMaking, ...denyList), template: compile(...denyList) },
-    settings: {
-      writable: writableFolders,
-      step_filter: hex(freezing, ...sandboxMaking, ...(cgroups ? [] : [unmeteredMemory])),
-      rename_filter: hex(watchedRenames),
-    },
+    settings,
+    guestSettings: { ...settings, step_filter: hex(freezing, ...sandboxMaking, ...denyList) },
     plan: (confinement) => planLaunch(confinement, host),
     createMeter: async (init, usual) =>
       groups ? createCgroupMeter(await groups.make(), init, usual) : createWatchdog(init, watched),

@@ -20,6 +20,7 @@ import { Pool } from "../supervisor/pool.js";
 import type { RuntimeSpec, SandboxSpec, TemplateSpec } from "../supervisor/protocol.js";
 import { Launch } from "./launch.js";
 import type { Launcher } from "./launcher.js";
+import { templateInit } from "./launches.js";
 
 const SPARES = { idle: 2, mostWhenBusy: 8 };
 /** Each of these holds an interpreter of its own. */
@@ -163,8 +164,9 @@ function launchTemplate(
   const own = privateMounts(runtime.readOnly, runtime.limits.diskBytes);
   const shared = sharedMounts(runtime.readOnly, `${home}/kit`, runtime.nodeModules);
   const mounts = [...own, ...shared, bind(runs, RUNS), bind(`${home}/checkouts`, CHECKOUTS)];
-  const command = [...spec.interpreter, `${layout.kit}/python/template.py`, "clone", "Clone"];
-  const launch = new Launch(plan({ mounts, command, env: spec.env, seccomp: filters.template, holds: "template" }));
+  const launch = new Launch(
+    plan({ mounts, ...templateInit(spec, "clone.Clone"), seccomp: filters.template, holds: "template" }),
+  );
   launch.stdin.write(
     encodeFrame({ ...settings, mount: fieldsOf(own), preload: spec.preload, prestart: spec.prestart }),
   );

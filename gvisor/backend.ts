@@ -1,13 +1,10 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { coldInit } from "../bwrap/cold.js";
-import { denyList, freezing, sandboxMaking } from "../bwrap/deny-list.js";
 import { Launch } from "../bwrap/launch.js";
 import type { Launcher } from "../bwrap/launcher.js";
-import { compileFilter } from "../bwrap/seccomp.js";
+import { coldInit, Launches, templateInit } from "../bwrap/launches.js";
 import type { Backend, Started } from "../supervisor/backend.js";
-import { encodeFrame } from "../supervisor/channel.js";
-import { Init } from "../supervisor/init.js";
+import type { Init } from "../supervisor/init.js";
 import { inputMounts, layout, privateMounts, sharedMounts } from "../supervisor/mounts.js";
 import { Pool } from "../supervisor/pool.js";
 import type { RuntimeSpec, SandboxSpec, TemplateSpec } from "../supervisor/protocol.js";
@@ -66,7 +63,7 @@ class Source {
   readonly #launcher: Launcher;
   readonly #runtime: RuntimeSpec;
   readonly #template: TemplateSpec | null;
-  readonly #launches = new Set<Launch>();
+  readonly #launches = new Launches();
   #closed = false;
 
   constructor(launcher: Launcher, runtime: RuntimeSpec, template: TemplateSpec | null) {
@@ -107,40 +104,26 @@ class Source {
 
   async close(): Promise<void> {
     this.#closed = true;
-    const closing = this.pool.close();
-    for (const launch of this.#launches) launch.kill();
-    await Promise.all([closing, ...[...this.#launches].map((launch) => launch.ended)]);
+    await Promise.all([this.pool.close(), this.#launches.killAll()]);
   }
 
   async #launch(directory: string): Promise<Init> {
-    const { config, plan, settings, makeCgroup, warn } = this.#launcher;
+    const { config, plan, guestSettings, makeCgroup, warn } = this.#launcher;
     const { launcher, readOnly, nodeModules, limits } = this.#runtime;
     const template = this.#template;
     const kit = `${config.instance.home}/kit`;
     const runsc = await findRunsc({ kit, path: config.path, warn });
     if (this.#closed) throw new Error("the supervisor is shutting down");
-    const entry = [`${layout.kit}/python/template.py`, "gvisor", "Guest"];
     const guest = {
-      ...(template
-        ? { command: [...template.interpreter, ...entry], env: template.env }
-        : coldInit(launcher, "gvisor.Guest")),
+      ...(template ? templateInit(template, "gvisor.Guest") : coldInit(launcher, "gvisor.Guest")),
       shared: sharedMounts(readOnly, kit, nodeModules),
       own: privateMounts(readOnly, limits.diskBytes),
       directory,
     };
     const launch = new Launch(plan(planJail(guest, runsc)), SET_UP_MS);
-    this.#launches.add(launch);
-    void launch.ended.then(() => this.#launches.delete(launch));
     const { preload = [], prestart = [] } = template ?? {};
-    // gVisor applies it, so a step is refused what it would be under bubblewrap.
-    const filter = Buffer.from(compileFilter([freezing, ...sandboxMaking, ...denyList], process.arch));
-    launch.stdin.write(encodeFrame({ ...settings, step_filter: [filter.toString("hex")], preload, prestart }));
-    return Init.attach({
-      input: launch.stdin,
-      output: launch.stdout,
-      createMeter: async () => createMeter(launch.ready(), await makeCgroup()),
-      kill: () => launch.kill(),
-      whenDead: () => launch.ended,
-    });
+    return this.#launches.attach(launch, { ...guestSettings, preload, prestart }, async (jail) =>
+      createMeter(jail, await makeCgroup()),
+    );
   }
 }

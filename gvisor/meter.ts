@@ -3,13 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Meter } from "../supervisor/backend.js";
 import type { Cgroup } from "../supervisor/linux/cgroup.js";
 import { isGone, killQuietly, numberAfter, readKernelFile, statOf } from "../supervisor/linux/proc.js";
-import { CHILD_SYSTEM, listMembers, USER } from "../supervisor/linux/tree.js";
+import { CHILD_SYSTEM, listMembers, MS_PER_TICK, USER } from "../supervisor/linux/tree.js";
 import { total } from "../supervisor/linux/tree-memory.js";
 import type { StepLimits } from "../supervisor/protocol.js";
 import { judgeFolders } from "../supervisor/verdict.js";
 
 const MiB = 2 ** 20;
-const MS_PER_TICK = 10;
 /** What a cgroup allows beyond the sampled limit. The kernel's kill takes the whole sandbox, so it should come second. */
 const CGROUP_ROOM_BYTES = 256 * MiB;
 /** gVisor gives memory back in the background. The next step waits this long for all but this much of the last one's. */

@@ -4,6 +4,7 @@ import type { BwrapHost } from "../bwrap/plan.js";
 
 /** The life of a sandbox: open, put files, steps, changes, close. Calls are done in order, and a failure is final. */
 export interface SandboxCalls {
+  /** Answered when the sandbox has started. Until then nothing may be added to its directory. */
   open(spec: SandboxSpec): void;
   put(files: Files): void;
   /** Adds to the next step's standard input. At most `PART_BYTES` a call. */

@@ -15,6 +15,7 @@ const SERVICE_GRACE_MS = 500;
 /** One sandbox, from `open` to `close`. Each call waits for the one before it, and after a failure all fail. */
 export class Sandbox {
   readonly profile: string;
+  readonly whenOpen: Promise<void>;
   readonly #directory: string;
   readonly #isLasting: boolean;
   readonly #started: Promise<Started>;
@@ -30,7 +31,7 @@ export class Sandbox {
     this.#directory = spec.directory;
     this.#isLasting = spec.lasting !== null;
     this.#started = this.#previous = backend.start(spec);
-    this.#inTurn(async (started) => {
+    this.whenOpen = this.#inTurn(async (started) => {
       const base = started.base === null ? [] : [started.base];
       const fields = {
         type: ["open"],
@@ -40,7 +41,7 @@ export class Sandbox {
       };
       const { folders, inputs, copies } = spec.files;
       if (spec.base || copies.length > 0 || folders.length + inputs.length > FEW_MOUNTS) await order(started, fields);
-      else started.init.tell({ ...fields, unanswered: [1] });
+      else started.init.tell({ unanswered: [1], ...fields });
     });
   }
 
@@ -81,7 +82,7 @@ export class Sandbox {
       else if (hasStdin) started.init.kill();
       if (step.last && !started.writesInDirectory) this.#removal = setTimeout(() => this.#remove(), SERVICE_GRACE_MS);
       if (outcome.asNew) this.#inTurn((started) => this.#forkIfNeeded(started));
-      return { ...outcome, warm: started.warm };
+      return Object.assign(outcome, { warm: started.warm });
     }).catch((error: Error) => run.unstarted(error.message));
     // A step that is cancelled while its sandbox is set up is answered at once.
     const stopped = run.stopped.then(() => (released ? ended : run.unstarted(null)));

@@ -38,8 +38,11 @@ export function serve(createBackend: (config: Config, warn: (message: string) =>
       return Promise.all([...retired].map(releaseIfUnused));
     }
     if (command.type === "prepare") return state.backend.prepare(command.profile, command.template);
-    if (command.type === "open")
-      return void sandboxes.set(command.sandbox, new Sandbox(command.argument, state.backend));
+    if (command.type === "open") {
+      const opened = new Sandbox(command.argument, state.backend);
+      sandboxes.set(command.sandbox, opened);
+      return opened.whenOpen;
+    }
 
     const sandbox = sandboxes.get(command.sandbox);
     if (!sandbox) throw new Error("the sandbox was lost with its supervisor");

@@ -28,8 +28,8 @@ export class StepRun {
   #onStop: (_: undefined) => void = () => {};
 
   constructor(step: Step, onOutput: Listener) {
-    const processes = step.limits.processes + (step.role ? CHECKPOINT_PROCESSES : 0);
-    this.#step = { ...step, limits: { ...step.limits, processes } };
+    const processes = step.limits.processes + CHECKPOINT_PROCESSES;
+    this.#step = step.role ? { ...step, limits: { ...step.limits, processes } } : step;
     this.#output = new StepOutput(step, onOutput);
     this.stopped = new Promise((resolve) => (this.#onStop = resolve));
   }
@@ -79,7 +79,6 @@ export class StepRun {
     const left = role &&
       frame && { variables: await this.#undoIfKilled(init, frame), memoryBytes: usage.heldBytes ?? 0 };
     return {
-      ...(left && { left }),
       status: decideStatus(this.#cause, exit, this.#diskFilled),
       exit: exit ?? (this.#cause ? { code: null, signal: "SIGKILL" } : null),
       problem: ending instanceof Error && !this.#cause ? ending.message : null,
@@ -90,6 +89,7 @@ export class StepRun {
       warm: false,
       untouched: frame ? textOf(frame, "untouched") === "1" : !fits,
       asNew: frame?.fields.has("as_new") === true && init.alive,
+      left,
     };
   }
 

@@ -12,7 +12,10 @@ import type { RunPlan } from "./plan.js";
 import type { Sandbox } from "./sandbox.js";
 import { Spool } from "./spool.js";
 
-export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts">;
+export type Collected = Pick<RunResult, "artifacts" | "skipped_artifacts"> & {
+  /** The whole sandbox was killed at a limit, so its files could not be read. */
+  wereLost?: boolean;
+};
 type Skipped = Collected["skipped_artifacts"];
 
 const MAX_SKIPPED = 1000;
@@ -48,11 +51,8 @@ export async function collect(
     return { artifacts, skipped_artifacts: summarise(all, comparison.complete) };
   } catch (error) {
     const isAtLimit = outcome.exit?.signal === "SIGKILL" && outcome.status !== "error";
-    return {
-      ...nothing,
-      status: isAtLimit ? outcome.status : "sandbox_error",
-      problem: `its files were lost: ${(error as Error).message}`,
-    };
+    if (isAtLimit) return { ...nothing, wereLost: true };
+    return { ...nothing, status: "sandbox_error", problem: `its files were lost: ${(error as Error).message}` };
   }
 }
 

@@ -35,8 +35,6 @@ interface Finding {
 
 /** Knows whether programs can run under each backend, cold and warm, from having run one. A mended host is noticed. */
 export class Readiness {
-  /** Those that some profile has. */
-  backends: BackendName[] = [];
   readonly #parts: Parts;
   readonly #findings = new Map<BackendName, Finding>();
   #supervisor: Supervisor | undefined;
@@ -45,6 +43,11 @@ export class Readiness {
 
   constructor(parts: Parts) {
     this.#parts = parts;
+  }
+
+  /** Those that some profile has. */
+  get backends(): BackendName[] {
+    return [...new Set([...this.#parts.runner.profiles.values()].map(({ backend }) => backend))];
   }
 
   current(backend: BackendName): { problem: string | null; supervisor: Supervisor | undefined } {
@@ -76,7 +79,6 @@ export class Readiness {
   /** Call at the start, and when the host's profiles have changed. Resolves when each backend has been tried. */
   async useProfiles(): Promise<void> {
     const { runner, log } = this.#parts;
-    this.backends = [...new Set([...runner.profiles.values()].map(({ backend }) => backend))];
     this.#supervisor?.useRuntimes(runtimesOf(runner.host));
     this.#preload();
     const trials = this.backends.map(async (backend) => {

@@ -32,13 +32,12 @@ export async function toResult(runner: Runner, plan: RunPlan, outcome: Supervise
   const notes = outcome.notes.ending(outcome.status !== "ok");
   const why =
     stop ?? explainWriteToInput(plan, outcome, printed) ?? explainOutcome(outcome, plan.limits, notes.exception);
-  const lostFiles = outcome.problem !== null && outcome.status !== "sandbox_error";
   return {
     id: plan.id,
     status: outcome.status,
     exit_code: outcome.exit?.code ?? null,
     signal: outcome.exit?.signal ?? null,
-    message: lostFiles ? `${why} Its sandbox had to be killed with it, so its files were lost.` : why,
+    message: outcome.wereLost ? `${why} Its sandbox had to be killed with it, so its files were lost.` : why,
     ...printed,
     ...notes,
     displays: outcome.notes.displays,

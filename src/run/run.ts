@@ -57,7 +57,7 @@ export function run(core: Core, request: RunRequest, call: Call): Promise<RunRes
         await using sandbox = await stage(runner, plan, contents);
         const outcome = await supervise(core, sandbox, allowed, stepOf(allowed, contents.program));
         const files = await collect(sandbox, outcome, contents, plan, workspace);
-        result = await toResult(runner, allowed, { ...outcome, ...files });
+        result = await toResult(runner, allowed, Object.assign(outcome, files));
       }
       result.compile = built?.compile ?? null;
     }

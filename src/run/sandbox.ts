@@ -32,6 +32,8 @@ export class Sandbox implements AsyncDisposable {
   readonly starts = new Map<string, number>();
   /** Kept up to date only for a lasting sandbox. */
   isAlive = true;
+  /** Only for a lasting sandbox, whose directory may be added to from then on. Its first step tells of a failure. */
+  readonly whenOpen: Promise<void> | undefined;
   readonly #supervisor: Supervisor;
   readonly #id: string;
 
@@ -40,11 +42,16 @@ export class Sandbox implements AsyncDisposable {
     this.directory = directory;
     this.#supervisor = supervisor;
     this.#id = directory.path;
-    supervisor.tell({ type: "open", sandbox: this.#id, argument: { ...spec, directory: directory.path } });
+    const argument = { directory: directory.path, ...spec };
+    if (!spec.lasting) {
+      supervisor.tell({ type: "open", sandbox: this.#id, argument });
+      return;
+    }
     const die = (): void => {
       this.isAlive = false;
     };
-    if (spec.lasting) this.#call("death", undefined).then(die, die);
+    this.whenOpen = this.#call("open", argument).catch(() => {});
+    this.#call("death", undefined).then(die, die);
   }
 
   put(files: Files): Promise<void> {
@@ -65,7 +72,7 @@ export class Sandbox implements AsyncDisposable {
       }
       if (signal?.aborted) return emptyOutcome("cancelled");
       signal?.addEventListener("abort", cancel);
-      return await this.#call("step", { ...step, stream }, onOutput);
+      return await this.#call("step", { stream, ...step }, onOutput);
     } catch (error) {
       return emptyOutcome("sandbox_error", (error as Error).message);
     } finally {

@@ -42,7 +42,7 @@ export async function supervise(
   const outcome = await sandbox.step(step, options);
   // A sandbox that could not even start may mean that the host has changed. If so, that is the answer.
   if (outcome.status === "sandbox_error" && outcome.wallMs === null) await core.runner.recheck(plan.profile.backend);
-  return { ...outcome, notes };
+  return { notes, ...outcome };
 }
 
 export function stepOf({ limits }: Job, { argv, script, noteBytes, env, cwd }: Program): Omit<Step, "stream"> {

@@ -10,20 +10,19 @@ import os
 import resource
 import time
 
-from . import libc
-from .channel import Channel, Fields, rows
+from . import libc, mounts
+from .channel import Channel, Fields
 from .freezer import list_processes
 from .lasting import Lasting
 from .limits import lower_limit
 from .linux import Linux
-from .workspace import make_folders, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .watch import Watch
 
 _USER = 1000
-_NOSUID, _NODEV, _NOATIME, _BIND = 0x2, 0x4, 0x400, 0x1000
+_NOATIME = 0x400
 _NEW_IPC = 0x08000000
 _USUAL_STACK_BYTES = 8 << 20
 # The least time between two counts of the files, as a multiple of what the last one took.
@@ -49,20 +48,17 @@ class Guest(Linux):
         return True
 
     def mount(self, order: Fields) -> int | None:
-        """gVisor cannot resize a mount, and follows no link in /proc that ends a mount's path."""
-        table = rows(order, "mount", 3)
-        # Opened first, since a row may cover the source of a later one.
-        folders = {os.path.dirname(source) for kind, source, _ in table if kind == "bind"}
-        opened = {folder: os.open(folder, os.O_PATH) for folder in folders}
+        """gVisor cannot resize a mount, and has no recursive bind."""
+        table, held = mounts.read_table(order)
         for kind, source, target in table:
             if kind == "tmpfs":
                 options = f"size={source},mode=755,uid={_USER},gid={_USER}"
-                libc.mount("tmpfs", target, "tmpfs", _NOSUID | _NODEV | _NOATIME, options)
+                libc.mount("tmpfs", target, "tmpfs", mounts.NOSUID | mounts.NODEV | _NOATIME, options)
             elif kind == "bind":
-                _bind(f"/proc/self/fd/{opened[os.path.dirname(source)]}/{os.path.basename(source)}", target)
+                mounts.bind(source, target, mounts.BIND)
             else:
                 raise ValueError(f"init cannot mount a {kind}")
-        for fd in opened.values():
+        for fd in held:
             os.close(fd)
         return None
 
@@ -92,22 +88,6 @@ class Guest(Linux):
             self._count_at = started + _COUNT_PAUSE * (time.monotonic() - started)
         figures = super().measure_folders()
         return [(size, count, full) for (size, _, full), count in zip(figures, self._counts, strict=True)]
-
-
-def _bind(source: str, target: str) -> None:
-    """Its target is reached through no link, and is not one."""
-    path, _, name = target.rpartition("/")
-    folder = make_folders(path.encode())
-    if os.path.isdir(source):
-        os.close(make_folders(target.encode()))
-    elif os.path.lexists(target) and os.path.samestat(os.lstat(target), os.stat(source)):
-        # A live session was sent this input before.
-        return os.close(folder)
-    else:
-        remove(name.encode(), folder)
-        os.close(os.open(name, os.O_CREAT | os.O_EXCL, 0o444, dir_fd=folder))
-    libc.mount(source, f"/proc/self/fd/{folder}/{name}", "", _BIND)
-    os.close(folder)
 
 
 def _count_entries(root: str) -> int:

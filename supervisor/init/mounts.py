@@ -7,57 +7,69 @@ from . import libc
 from .channel import Fields, rows
 from .workspace import FOLDER, make_folders, remove
 
-_NOSUID, _NODEV, _NOEXEC, _REMOUNT, _BIND, _RECURSIVE = 0x2, 0x4, 0x8, 0x20, 0x1000, 0x4000
+NOSUID, NODEV, BIND = 0x2, 0x4, 0x1000
+_NOEXEC, _REMOUNT, _RECURSIVE = 0x8, 0x20, 0x4000
 
 
 def make(order: Fields) -> int | None:
     """Return a descriptor of an overlay's upper layer, if there is one."""
-    table = rows(order, "mount", 3)
-    # Opened first, since a row may cover the source of a later one.
-    sources = {source: os.open(source, os.O_PATH) for kind, source, _ in table if kind in ("bind", "overlay")}
+    table, held = read_table(order)
     upper = None
     for kind, source, target in table:
         if kind == "proc":
-            libc.mount("proc", target, "proc", _NOSUID | _NODEV | _NOEXEC)
+            libc.mount("proc", target, "proc", NOSUID | NODEV | _NOEXEC)
         elif kind == "devices":
-            libc.mount("devpts", f"{target}/pts", "devpts", _NOSUID | _NOEXEC, "newinstance,ptmxmode=0666,mode=620")
+            libc.mount("devpts", f"{target}/pts", "devpts", NOSUID | _NOEXEC, "newinstance,ptmxmode=0666,mode=620")
         elif kind == "tmpfs":
-            libc.mount("tmpfs", target, "tmpfs", _NOSUID | _NODEV, f"size={source},mode=755")
+            libc.mount("tmpfs", target, "tmpfs", NOSUID | NODEV, f"size={source},mode=755")
         elif kind == "resize":
-            libc.mount("", target, "", _REMOUNT | _NOSUID | _NODEV, f"size={source}")
+            libc.mount("", target, "", _REMOUNT | NOSUID | NODEV, f"size={source}")
         elif kind == "overlay":
-            upper = _overlay(sources[source], target)
+            upper = _overlay(source, target)
         elif kind == "bind":
-            _bind(sources[source], target.encode())
+            bind(source, target, BIND | _RECURSIVE)
         else:
             raise ValueError(f"init cannot mount a {kind}")
-    for fd in sources.values():
+    for fd in held:
         os.close(fd)
     return upper
 
 
-def _bind(source: int, target: bytes) -> None:
-    """A bind is as read-only as its source. Its target is reached through no link, and is not one."""
-    if stat.S_ISDIR(os.fstat(source).st_mode):
-        point = make_folders(target)
-    elif os.path.lexists(target) and os.path.samestat(os.lstat(target), os.fstat(source)):
+def read_table(order: Fields) -> tuple[list[list[str]], list[int]]:
+    """A row may cover a later one's source. So sources are named through open folders, for the caller to close."""
+    table, held = rows(order, "mount", 3), dict[str, int]()
+    for row in table:
+        if row[0] in ("bind", "overlay"):
+            folder, _, name = row[1].rpartition("/")
+            if folder not in held:
+                held[folder] = os.open(f"{folder}/".encode(), os.O_PATH)
+            row[1] = f"/proc/self/fd/{held[folder]}/{name}"
+    return table, list(held.values())
+
+
+def bind(source: str, target: str, flags: int) -> None:
+    """A bind is as read-only as its source. Its target is reached through no link, and is not one. No step runs now."""
+    status = os.stat(source.encode())
+    if stat.S_ISDIR(status.st_mode):
+        folder, name = make_folders(target.encode()), "."
+    elif os.path.lexists(target.encode()) and os.path.samestat(os.lstat(target.encode()), status):
         # A live session was sent this input before.
         return
     else:
-        path, _, name = target.rpartition(b"/")
-        folder = make_folders(path)
-        remove(name, folder)
-        point = os.open(name, os.O_CREAT | os.O_EXCL, 0o444, dir_fd=folder)
-        os.close(folder)
-    libc.mount(f"/proc/self/fd/{source}", f"/proc/self/fd/{point}", "", _BIND | _RECURSIVE)
-    os.close(point)
+        path, _, name = target.rpartition("/")
+        folder = make_folders(path.encode())
+        remove(name.encode(), folder)
+        os.close(os.open(name.encode(), os.O_CREAT | os.O_EXCL, 0o444, dir_fd=folder))
+    # gVisor follows no link in /proc that ends a mount's path.
+    libc.mount(source, f"/proc/self/fd/{folder}/{name}", "", flags)
+    os.close(folder)
 
 
-def _overlay(lower: int, target: str) -> int:
+def _overlay(lower: str, target: str) -> int:
     """The changes go to the tmpfs that is at `target` already, so its size bounds them."""
     for name in ("upper", "work"):
         os.mkdir(f"{target}/{name}")
     upper = os.open(f"{target}/upper", FOLDER)
-    options = f"lowerdir=/proc/self/fd/{lower},upperdir={target}/upper,workdir={target}/work,userxattr"
-    libc.mount("overlay", target, "overlay", _NOSUID | _NODEV, options)
+    options = f"lowerdir={lower},upperdir={target}/upper,workdir={target}/work,userxattr"
+    libc.mount("overlay", target, "overlay", NOSUID | NODEV, options)
     return upper

@@ -3,6 +3,8 @@ import { childrenOf, isGone, killQuietly, statOf } from "./proc.js";
 
 /** Columns of /proc/<pid>/stat, counted from the state. */
 export const [STATE, USER, SYSTEM, CHILD_USER, CHILD_SYSTEM, STARTED, STACK] = [0, 11, 12, 13, 14, 19, 25];
+/** The unit of its CPU times. */
+export const MS_PER_TICK = 10;
 
 export interface Member {
   /** Unique even when a pid is used again. */

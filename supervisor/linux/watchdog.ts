@@ -2,10 +2,9 @@ import type { Meter } from "../backend.js";
 import type { StepLimits } from "../protocol.js";
 import { judgeFolders } from "../verdict.js";
 import { numberAfter, readKernelFile, statOf } from "./proc.js";
-import { CHILD_SYSTEM, CHILD_USER, killMembers, listMembers, type Member, SYSTEM, USER } from "./tree.js";
+import { CHILD_SYSTEM, CHILD_USER, killMembers, listMembers, type Member, MS_PER_TICK, SYSTEM, USER } from "./tree.js";
 import { countMemory, holdsSharedMemory, hostSharedBytes, total, withoutCheckpoint } from "./tree-memory.js";
 
-const MS_PER_TICK = 10;
 const SOCKET_BUFFER_BYTES = 256 * 1024;
 
 /**

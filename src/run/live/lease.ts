@@ -75,8 +75,7 @@ export class Lease {
       lasting: { sessionBytes },
       files: filesOf({ folders: [], inputs, copies: [] }),
     });
-    // Nothing may be added to the directory until it is open. Its first step tells if that failed.
-    await sandbox.put({ folders: [], inputs: [], copies: [] }).catch(() => {});
+    await sandbox.whenOpen;
     return new Lease(runner, id, sandbox, profile, limits, inputs);
   }
 

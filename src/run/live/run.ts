@@ -4,7 +4,7 @@ import type { Step } from "../../../supervisor/protocol.js";
 import type { RunResult } from "../../contract/result.js";
 import type { Variables } from "../../contract/variables.js";
 import type { LiveRecord } from "../../sessions/live-records.js";
-import { collect } from "../collect.js";
+import { type Collected, collect } from "../collect.js";
 import type { Core } from "../core.js";
 import { Notes, VARIABLES_NOTE_BYTES } from "../notes.js";
 import { toResult } from "../result.js";
@@ -116,11 +116,11 @@ async function stepFor({ plan, contents: { program } }: LiveRun, lease: Lease): 
 }
 
 /** Brings the lease and the session's record up to date, and says what became of the variables. */
-async function finish(core: Core, run: LiveRun, lease: Lease, outcome: Supervised, failedToStart: boolean) {
+async function finish(core: Core, run: LiveRun, lease: Lease, outcome: Supervised & Collected, failedToStart: boolean) {
   const { session, plan, contents, workspace } = run;
   const { live } = core.store;
   const { status, left, notes } = outcome;
-  const isBroken = status === "sandbox_error" || outcome.problem !== null;
+  const isBroken = status === "sandbox_error" || outcome.wereLost === true;
   const isLost = lease.hasInterpreter && (isBroken || left?.variables === "lost");
   const endedByItself = ["ok", "error"].includes(status) || (status === "disk_limit" && !outcome.exit?.signal);
   const isKept = lease.hasInterpreter ? left?.variables === "kept" : !failedToStart;
