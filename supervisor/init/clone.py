@@ -50,6 +50,8 @@ class Clone(Linux):
 
     def become_init(self) -> bool:
         """Return in a new clone for each byte that the supervisor sends. Say whether it has time to rehearse."""
+        if self._settings.get("preload"):
+            _use_huge_pages()
         order = _clone_on_request()
         try:
             self._enter(order)
@@ -107,6 +109,16 @@ class Clone(Linux):
 
     def answer(self, question: int, workspace: Workspace) -> None:
         renames.answer(question, workspace)
+
+
+def _use_huge_pages() -> None:
+    """A fork or an exit then deals with 512 pages at once. A mapping with many unused pages would grow, and is left."""
+    with open("/proc/self/smaps", "rb") as mappings:
+        for name, value, *_ in map(bytes.split, mappings.readlines()):
+            if not name.endswith(b":"):
+                start, end = (int(address, 16) for address in name.split(b"-"))
+            elif name == b"Anonymous:" and 1024 * int(value) > 0.9 * (end - start):
+                libc.collapse_pages(start, end - start)
 
 
 def _clone_on_request() -> int:

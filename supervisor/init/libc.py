@@ -17,7 +17,7 @@ _ioctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_void_p]
 _SYS_CLONE, _SYS_SECCOMP, _SYS_RENAMEAT = {"x86_64": (56, 317, 264), "aarch64": (220, 277, 38)}[os.uname().machine]
 _SIGCHLD = 17
 _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP = 4, 22, 24
-_EINVAL = 22
+_EINVAL, _MADV_COLLAPSE = 22, 25
 _CAPABILITY_HEADER = (0x20080522).to_bytes(8, "little")
 _SET_FILTER, _NEW_LISTENER, _RECEIVE, _SEND, _CONTINUE = 1, 8, 0xC0502100, 0xC0182101, 1
 # A rename with this as its unused sixth argument is not held (bwrap/deny-list.ts).
@@ -74,6 +74,11 @@ def raise_capabilities() -> None:
     _check("capget", _libc.capget(_CAPABILITY_HEADER, sets))
     sets[0], sets[3] = sets[1], sets[4]
     _check("capset", _capset(_CAPABILITY_HEADER, sets))
+
+
+def collapse_pages(start: int, size: int) -> None:
+    """For speed alone, so a refusal is ignored. Linux has had this since 6.1."""
+    _libc.madvise(_long(start), _long(size), _MADV_COLLAPSE)
 
 
 def unshare(flags: int) -> None:
