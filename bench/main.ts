@@ -1,7 +1,7 @@
-/** `npm run bench [-- [--quick] [PART]...]`. Linux only. */
+/** `npm run bench [-- [--quick] [--beside CHECKOUT] [PART]...]`. Linux only. */
 
 import { availableParallelism, cpus, release } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { withDir } from "tmp-promise";
 import { inspectHost } from "../conformance/inspect.js";
@@ -9,7 +9,9 @@ import { type Service, startService } from "../conformance/service.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import type { Settings } from "../src/host/settings/settings.js";
 import { findProgram } from "../src/host/setup/host.js";
+import { packageRoot } from "../src/package.js";
 import { measureAnswers } from "./answers.js";
+import { measureBeside } from "./beside.js";
 import { measureFootprint } from "./footprint.js";
 import { measureGvisor } from "./gvisor.js";
 import { measureHistory } from "./history.js";
@@ -17,7 +19,7 @@ import { measureJudging } from "./judge.js";
 import { measureLive } from "./live.js";
 import { measureOverload } from "./overload.js";
 import { measureSessions } from "./sessions.js";
-import { measureLatency, measureThroughput, measureWarmingUp } from "./speed.js";
+import { measureLatency, measureThroughput, measureWarmingUp, type Urls } from "./speed.js";
 
 const parts = [
   "footprint",
@@ -31,10 +33,13 @@ const parts = [
   "answers",
   "gvisor",
 ];
-const { values, positionals } = parseArgs({ options: { quick: { type: "boolean" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { quick: { type: "boolean" }, beside: { type: "string" } },
+  allowPositionals: true,
+});
 const unknown = positionals.find((part) => !parts.includes(part));
 if (unknown) throw new Error(`The benchmark has no part "${unknown}". It has ${parts.join(", ")}.`);
-const wanted = (part: string): boolean => positionals.length === 0 || positionals.includes(part);
+const wanted = (part: string): boolean => (positionals.length === 0 && !values.beside) || positionals.includes(part);
 const scale = values.quick ? 0.2 : 1;
 
 const given = loadSettings({ flags: {}, env: process.env });
@@ -54,11 +59,13 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.e
 async function withService(
   warm: boolean,
   use: (service: Service) => Promise<void>,
-  backend: Settings["backend"] = "auto",
+  backend?: Settings["backend"],
+  checkout = packageRoot,
 ): Promise<void> {
   // In its own session, as when deployed. Autogroup scheduling would otherwise make it share one CPU share with its clients.
   const service = await startService({
     settings: { runtime_dir, python, cgroups, warm, backend },
+    command: [process.execPath, resolve(checkout, "bin", "fumehood.js")],
     spawn: { detached: true },
   });
   const stop = (): void => void process.kill(service.pid);
@@ -66,17 +73,23 @@ async function withService(
   await use(service).finally(() => service.close().then(() => process.off("exit", stop)));
 }
 
+function withBothPaths(checkout: string, use: (urls: Urls) => Promise<void>): Promise<void> {
+  const start = (warm: boolean, next: (url: string) => Promise<void>) =>
+    withService(warm, ({ url }) => next(url), undefined, checkout);
+  return start(true, (warm) => start(false, (cold) => use({ warm, cold })));
+}
+
 await withDir(
   async ({ path }) => {
     const machine = { profiles, scratch: path, fontCacheDir: join(path, "fonts") };
     if (wanted("footprint")) await withService(true, measureFootprint);
-    await withService(true, (warm) =>
-      withService(false, async (cold) => {
-        const urls = { warm: warm.url, cold: cold.url };
-        if (wanted("throughput")) await measureThroughput(machine, urls, scale);
-        if (wanted("latency")) await measureLatency(machine, urls, scale);
-      }),
-    );
+    await withBothPaths(packageRoot, async (urls) => {
+      if (wanted("throughput")) await measureThroughput(machine, urls, scale);
+      if (wanted("latency")) await measureLatency(machine, urls, scale);
+    });
+    const other = values.beside;
+    if (other)
+      await withBothPaths(packageRoot, (ours) => withBothPaths(other, (theirs) => measureBeside(ours, theirs, scale)));
     if (wanted("latency")) await withService(true, ({ url }) => measureWarmingUp(machine, url, scale));
     if (wanted("judge")) await withService(true, ({ url }) => measureJudging(machine, url, scale));
     if (wanted("sessions")) await withService(true, ({ url }) => measureSessions(url, scale));

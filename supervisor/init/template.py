@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
         def prepare(self, modules: list[str]) -> None: ...
         def rehearse(self) -> None: ...
+        def before_forks(self) -> None: ...
         def after_fork(self) -> None: ...
 
 
@@ -46,6 +47,7 @@ def serve(runtime: Runtime, kind: type[Clone | Guest]) -> Fields:
         init.rehearse()
     gc.collect()
     gc.freeze()
+    runtime.before_forks()
 
     is_idle = system.become_init()
     is_first = init.serve(is_idle)

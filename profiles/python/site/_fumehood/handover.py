@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import effects, import_hook
+from . import effects, heap, import_hook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -153,9 +153,8 @@ class Handover:
 
 def _pack(names: set[str]) -> dict[str, str]:
     """Copies that lie together in memory. Using a name writes to its page, which a fork must then copy."""
-    # The earlier rounds fill the heap's scattered holes.
-    rounds = [[f"{name}."[:-1] for name in names] for _ in range(20)]
-    return dict(zip(names, rounds[-1], strict=True))
+    heap.fill_holes()
+    return {name: f"{name}."[:-1] for name in names}
 
 
 def _has_matplotlib_settings() -> bool:

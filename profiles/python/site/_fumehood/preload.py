@@ -4,12 +4,14 @@ import io
 import os
 import sys
 
+from . import heap
 from .handover import Handover
 from .recording import Recording
 
 
 def load(modules: list[str]) -> Handover:
     """Import them, and hide them until the program does."""
+    arenas = heap.reserve_arenas()
     with Recording(user="matplotlib") as recording:
         for name in modules:
             __import__(name)
@@ -22,6 +24,7 @@ def load(modules: list[str]) -> Handover:
     handover.hide(modules)
     # The first time, OpenSSL sets up 4 MB of tables.
     reseed(handover)
+    del arenas
     return handover
 
 

@@ -36,8 +36,7 @@ class Recording:
         self._before = set(sys.modules)
         self._loading: list[str] = []
         # Handing a module over writes to its page, which a fork must then copy. So they are made together, ahead.
-        # The first ones fill the heap's scattered holes, and are not used.
-        self._blanks = [_Module.__new__(_Module) for _ in range(20_000)]
+        self._blanks = [_Module.__new__(_Module) for _ in range(3000)]
 
     def __enter__(self) -> Recording:
         _bootstrap._find_and_load, builtins.__import__ = self._find_and_load, self._import

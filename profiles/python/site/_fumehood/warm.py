@@ -11,7 +11,7 @@ from .notes import NOTES
 # What a new interpreter has when its program starts.
 _NEW_MODULES = frozenset(sys.modules) - {__name__}
 
-from . import address_space, preload, shutdown, stack  # noqa: E402
+from . import address_space, heap, preload, shutdown, stack  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +46,10 @@ def rehearse() -> None:
     if _handover:
         _handover.rehearse()
     shutdown.could_be_noticed()
+
+
+def before_forks() -> None:
+    heap.fill_holes()
 
 
 def after_fork() -> None:
