@@ -1,13 +1,17 @@
 // Node, started ahead in its sandbox: waits for the job, then runs the program as `node main.js` would.
 
 const fs = require("node:fs");
+const { Socket } = require("node:net");
+const { PassThrough } = require("node:stream");
 const { rehearse, run } = require("./run.cjs");
 
 const JOB = 198;
 
-// Loading these takes longer than most programs run.
-for (const name of ["net", "stream", "util"]) require(`node:${name}`);
-new console.Console(new (require("node:stream").PassThrough)()).log(1, "", { warm: [] });
+// Loading what console.log needs takes longer than most programs run. process.stdout itself is left to the program.
+const pipe = new Socket({ fd: fs.openSync("/dev/stdout", "w"), readable: false, writable: true });
+pipe.write("");
+pipe.destroy();
+new console.Console(new PassThrough()).log(1, "", { warm: [] });
 rehearse();
 
 const job = receiveJob();

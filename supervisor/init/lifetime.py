@@ -32,6 +32,7 @@ class Init:
         the pages that it writes to are copied before a request comes."""
         self._workspace.put(parse(b"type=put\0"))
         os.close(make_folders(self._workspace.root))
+        changes.list_entries(self._workspace)
         self._system.rehearse()
         self._watch.rehearse()
 
