@@ -1,5 +1,6 @@
 """Runs a Python program in a new interpreter: run.py SOURCE PATH [ARG]..."""
 
+import gc
 import sys
 
 # Not left to PYTHONPATH, which a request may set.
@@ -7,4 +8,6 @@ sys.path[0] += "/site"
 
 from _fumehood import runner
 
+# As in a template. The collections at the interpreter's end then visit only the program's objects.
+gc.freeze()
 runner.exit_normally(runner.run(sys.argv[1:]))
