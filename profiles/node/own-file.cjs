@@ -1,4 +1,5 @@
-const WORDS = /filename|meta|argv|isPrimary|isMaster|isWorker|\\u/;
+// The service copies it here from its own dependencies.
+const { tokenizer, tokTypes } = require("./acorn.cjs");
 
 /** Matched against the program's tokens, joined by spaces, with strings and regular expressions left out. */
 const LOCATIONS = [
@@ -13,10 +14,6 @@ const LOCATIONS = [
 
 /** Whether a program's code, apart from its comments and strings, names its own file. @param {string} text */
 module.exports = function namesOwnFile(text) {
-  // Only to save loading the tokenizer. A name can also be spelled with \u escapes.
-  if (!WORDS.test(text)) return false;
-  // The service copies it here from its own dependencies.
-  const { tokenizer, tokTypes } = require("./acorn.cjs");
   let code = " ";
   try {
     for (const { type, value } of tokenizer(text, { ecmaVersion: "latest" }))

@@ -5,7 +5,9 @@ const fs = require("node:fs");
 const Module = require("node:module");
 const { pathToFileURL } = require("node:url");
 const { compileFunction } = require("node:vm");
-const namesOwnFile = require("./own-file.cjs");
+
+/** Only to save loading own-file.cjs. A name can also be spelled with \u escapes. */
+const LOCATION_WORDS = /filename|meta|argv|isPrimary|isMaster|isWorker|\\u/;
 
 module.exports = { run, rehearse };
 if (require.main === module) run(process.argv.slice(2));
@@ -13,20 +15,19 @@ if (require.main === module) run(process.argv.slice(2));
 /** @param {string[]} script */
 function run([source, path, ...args]) {
   const text = fs.readFileSync(source, "utf8");
-  const isNamed = namesOwnFile(text);
+  const isNamed = LOCATION_WORDS.test(text) && require("./own-file.cjs")(text);
   process.argv.splice(1, Infinity, path, ...args);
   for (const file of Object.keys(require.cache)) if (file.startsWith(`${__dirname}/`)) delete require.cache[file];
   // Node resolves imports and finds package.json from a real file alone.
   const isPlaced = place(path, text);
-  if (isPlaced && !isNamed) removeOnceRead(path, isCommonJs(text));
   // From the event loop, so that no frame of this file is in the program's stack traces.
   process.nextTick(Module.runMain, isPlaced ? path : source);
+  if (isPlaced && !isNamed) removeOnceRead(path, isCommonJs(text));
 }
 
 /** Node compiles each function at its first call. Making those calls ahead takes that off a request's path. */
 function rehearse() {
-  fs.writeFileSync("/dev/null", `${pathToFileURL(__filename)}`, { mode: 0o644 });
-  namesOwnFile("");
+  fs.writeFileSync("/dev/null", "-", { mode: 0o644 });
   isCommonJs("");
   // Loaded at its first use.
   void fs.promises;
@@ -58,22 +59,29 @@ function isCommonJs(text) {
  * @param {string} path @param {boolean} mayBeCommonJs
  */
 function removeOnceRead(path, mayBeCommonJs) {
-  const url = pathToFileURL(path).href;
-  const [{ readFileSync }, { readFile }] = [fs, fs.promises];
+  const isItsUrl = (file) => `${file}`.startsWith("file:") && `${file}` === pathToFileURL(path).href;
+  const { readFileSync } = fs;
+  let [isThere, readFile] = [true, null];
   const remove = () => {
+    isThere = false;
     fs.readFileSync = readFileSync;
-    fs.promises.readFile = readFile;
+    if (readFile) fs.promises.readFile = readFile;
     fs.unlinkSync(path);
     delete require.cache[path];
   };
   fs.readFileSync = (file, options) => {
     const content = readFileSync(file, options);
-    if (`${file}` === url || (file === path && mayBeCommonJs)) remove();
+    if (isItsUrl(file) || (file === path && mayBeCommonJs)) remove();
     return content;
   };
-  fs.promises.readFile = async (file, options) => {
-    const content = await readFile(file, options);
-    if (`${file}` === url) remove();
-    return content;
-  };
+  // fs.promises is slow to load. By this tick a CommonJS program has been read, and an ES module's read is still to come.
+  process.nextTick(() => {
+    if (!isThere) return;
+    readFile = fs.promises.readFile;
+    fs.promises.readFile = async (file, options) => {
+      const content = await readFile(file, options);
+      if (isItsUrl(file)) remove();
+      return content;
+    };
+  });
 }
