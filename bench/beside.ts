@@ -3,6 +3,9 @@ import { fixed, median, printTable } from "./figures.js";
 import { CLIENTS, sustain, takeTurns, type Urls } from "./speed.js";
 import { logOne, printOne, printWithInput, report } from "./work.js";
 
+/** Long enough for a cold service to make its next sandbox, which would slow the other one's run. */
+const PAUSE_MS = 150;
+
 /** This checkout's services and another's take turns, since the machine drifts more between runs than most changes do. */
 export async function measureBeside(ours: Urls, theirs: Urls, scale: number): Promise<void> {
   const both = (path: keyof Urls) => [theirs, ours].map((urls) => service(urls[path], urls[path], path === "warm"));
@@ -27,7 +30,7 @@ export async function measureBeside(ours: Urls, theirs: Urls, scale: number): Pr
     [printWithInput, "cold", 50],
     [logOne, "cold", 50],
   ] as const) {
-    const samples = await takeTurns(work, both(path), Math.ceil(rounds * scale));
+    const samples = await takeTurns(work, both(path), Math.ceil(rounds * scale), PAUSE_MS);
     addRow(`${work.name}, ${path}, median ms`, samples.map(median));
   }
   printTable("Beside another checkout", rows);

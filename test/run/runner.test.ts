@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { sandboxedUnder } from "../../conformance/processes.js";
 import { findProgram } from "../../src/host/setup/host.js";
-import { statOf } from "../../supervisor/linux/proc.js";
+import { readKernelFile, statOf } from "../../supervisor/linux/proc.js";
 import { spawnService, startService, tempDir } from "../support/index.js";
 
 const onLinux = test.skipIf(process.platform !== "linux");
@@ -46,6 +47,26 @@ test("time in the queue does not count against the deadline", async () => {
   await expect.poll(() => service.engine.state().running).toBe(1);
   const { status, usage } = await service.execute({ code: "pass", limits: { timeout_ms: 1000 } });
   expect([status, usage.queue_ms > 1000, (await first).status]).toEqual(["ok", true, "ok"]);
+});
+
+onLinux("finished sandboxes are closed while a long run goes on, though they are too few for a batch", async () => {
+  const service = await startService({ concurrency: 2 });
+  onTestFinished(service.close);
+  const openRuns = () => {
+    const mounts = sandboxedUnder(service.stateDir).map(({ pid }) => readKernelFile(`/proc/${pid}/mountinfo`));
+    return [...new Set(mounts.join("").match(/(?<=\/runs\/)[\w-]+(?=\S* \/program )/g))];
+  };
+  const stop = new AbortController();
+  const body = JSON.stringify({ code: "import time; time.sleep(50)", limits: { timeout_ms: 60_000 } });
+  const options = { method: "POST", headers: { "content-type": "application/json" }, body, signal: stop.signal };
+  const long = fetch(`${service.server.url}/execute`, options);
+  await expect.poll(openRuns).toHaveLength(1);
+  const before = openRuns();
+  for (let count = 0; count < 3; count++) expect((await service.execute({ code: "pass" })).status).toBe("ok");
+  await expect.poll(openRuns).toEqual(before);
+  stop.abort();
+  await expect(long).rejects.toThrow();
+  await expect.poll(openRuns).toEqual([]);
 });
 
 onLinux("the watchdog does not charge twice for starting subprocesses, or for forks that share memory", async () => {
