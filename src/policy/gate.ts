@@ -66,7 +66,7 @@ export async function enforce<T>(core: Core, active: ActiveCall, by: string, ste
 
 async function consult({ call, session, policy, signal }: ActiveCall, asked: GateRequest) {
   const mode = stricter(session?.mode ?? policy.mode ?? defaultMode, policy.mode);
-  const action = { tool: call.tool ?? null, caller: call.caller.id, session: session?.id ?? null, mode, ...asked };
+  const action = { ...asked, tool: call.tool ?? null, caller: call.caller.id, session: session?.id ?? null, mode };
   const rules = session ? [allowlistRule("session", session), ...policy.rules] : policy.rules;
   return { action, verdict: refuseIfUnattended(await unlessAborted(combine(rules)(action), signal), mode) };
 }

@@ -1,6 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import type { JudgeResult } from "../../contract/judge.js";
-import { type RunResult, statuses } from "../../contract/result.js";
+import { statuses } from "../../contract/result.js";
 import type { Engine } from "../../run/engine.js";
 
 type Source = Pick<Engine, "observe" | "state" | "profiles" | "admin">;
@@ -44,15 +43,16 @@ function countRuns(engine: Source, registry: Registry): void {
     for (const counter of [warmHits, cpu]) counter.inc({ profile }, 0);
     for (const histogram of [queueTime, runTime]) histogram.zero({ profile });
   }
-  const count = (profile: string, { status, usage, isolation }: RunResult | JudgeResult): void => {
+  engine.observe((event) => {
+    if (event.type !== "run") return;
+    const { profile } = event;
+    const { status, usage, isolation } = event.result;
     runs.inc({ profile, status });
     queueTime.observe({ profile }, usage.queue_ms / 1000);
     if (usage.wall_ms !== null) runTime.observe({ profile }, usage.wall_ms / 1000);
     if (usage.cpu_ms !== null) cpu.inc({ profile }, usage.cpu_ms / 1000);
     if (isolation.warm) warmHits.inc({ profile });
-  };
-  // After the answer has gone, and before the next request is read.
-  engine.observe((event) => event.type === "run" && setImmediate(count, event.profile, event.result));
+  });
 }
 
 function countDecisions(engine: Source, registry: Registry): void {
@@ -63,7 +63,9 @@ function countDecisions(engine: Source, registry: Registry): void {
     registers: [registry],
   });
   for (const outcome of ["allow", "deny", "ask"]) decisions.inc({ outcome }, 0);
-  engine.observe((event) => event.type === "decision" && setImmediate(() => decisions.inc({ outcome: event.outcome })));
+  engine.observe((event) => {
+    if (event.type === "decision") decisions.inc({ outcome: event.outcome });
+  });
 }
 
 function reportState(engine: Source, registry: Registry): void {
