@@ -10,7 +10,7 @@ const JOB = 198;
 // Loading what console.log needs takes longer than most programs run. process.stdout itself is left to the program.
 const pipe = new Socket({ fd: fs.openSync("/dev/stdout", "w"), readable: false, writable: true });
 pipe.write("");
-pipe.destroy();
+pipe.unref().destroy();
 new console.Console(new PassThrough()).log(1, "", { warm: [] });
 rehearse();
 

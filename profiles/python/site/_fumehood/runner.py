@@ -5,8 +5,6 @@ from __future__ import annotations
 import _ast
 import atexit
 import builtins
-import gc
-import io
 import os
 import sys
 
@@ -118,32 +116,7 @@ def _flush_if_replaced() -> None:
         pass
 
 
-class _LastFlush:
-    """Frozen objects are never collected. So a function that the program puts on a class that was loaded ahead keeps
-    the program's globals alive, and a file among them would never be closed."""
-
-    # The module's own names may be gone when `__del__` runs.
-    _objects = staticmethod(gc.get_objects)
-    _files = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
-
-    def __del__(self) -> None:
-        for item in self._objects():
-            try:
-                if type(item) in self._files:
-                    item.flush()
-            except Exception:
-                # It is closed, or the disk is full.
-                pass
-
-
-def _flush_last() -> None:
-    """The names in `sys` are the last that the interpreter drops. A daemon thread may be stopped with a file's lock."""
-    if len(sys._current_frames()) == 1:
-        vars(sys)["_fumehood_last_flush"] = _LastFlush()
-
-
 def exit_normally(ending: BaseException | None) -> NoReturn:
-    atexit.register(_flush_last)
     if isinstance(ending, KeyboardInterrupt):
         # Only the interpreter can shut down and then die of SIGINT. The traceback is printed already.
         sys.excepthook = lambda *_: None

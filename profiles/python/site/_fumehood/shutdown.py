@@ -5,41 +5,32 @@ from __future__ import annotations
 import atexit
 import ctypes
 import gc
+import io
 import os
 import sys
-from _weakref import ref
-from types import GeneratorType
 
-from .notes import NOTES
+from . import finalizers
 from .runner import exit_normally
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
-# Their weak references' callbacks only tidy tables in memory. "" stands for callbacks written in C.
-_LIBRARIES = {"", "weakref", "_weakrefset", "_frozen_importlib", "importlib", "matplotlib", "pandas"}
 _fflush = ctypes.PyDLL(None).fflush
 
 
-def exit_quickly(ending: BaseException | None) -> NoReturn:
+def exit_quickly(ending: BaseException | None, is_large: bool) -> NoReturn:
     """Skip taking the interpreter apart, which would copy the template's every page, unless that could be noticed."""
     code = _code_of(ending)
-    if code is None or isinstance(ending, KeyboardInterrupt):
-        exit_normally(ending)
-    if len(sys._current_frames()) > 1:
-        exit_normally(ending)
-    # The interpreter's own first two steps. Neither is repeated if it has to take the rest.
-    if threading := sys.modules.get("threading"):
-        threading._shutdown()
-    atexit._run_exitfuncs()
-    try:
-        if not could_be_noticed():
-            _flush()
+    if code is not None and not isinstance(ending, KeyboardInterrupt) and len(sys._current_frames()) == 1:
+        # The interpreter's own first two steps. Neither is repeated if it has to take the rest.
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
+        if not finalizers.could_be_noticed() and _flush():
             os._exit(code)
-    except Exception:
-        # A class of the program's may answer a question by raising. The interpreter reports a failed flush itself.
-        pass
+    # Collecting a large template's objects would copy them all, against the program's limits.
+    atexit.register(_flush_last if is_large else gc.unfreeze)
     exit_normally(ending)
 
 
@@ -51,50 +42,35 @@ def _code_of(ending: BaseException | None) -> int | None:
     return ending.code if type(ending.code) is int and 0 <= ending.code <= 255 else None
 
 
-def could_be_noticed() -> bool:
-    """Whether taking the interpreter apart might do something."""
-    return _has_finalizers() or _has_files_open_for_writing()
-
-
-def _has_finalizers() -> bool:
-    """Frozen objects are not listed, so this looks at what the program made."""
-    objects = gc.get_objects()
-    suspects = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__") or issubclass(kind, ref)}
-    return any(_would_act(item) for item in objects if type(item) in suspects)
-
-
-def _would_act(item: object) -> bool:
-    if isinstance(item, ref):
-        module = getattr(item.__callback__, "__module__", None) or ""
-        return item.__callback__ is not None and module.partition(".")[0] not in _LIBRARIES
-    if type(item).__module__ == "_io":
-        return _holds_unwritten_bytes(item)
-    return type(item) is not GeneratorType or item.gi_frame is not None
-
-
-def _holds_unwritten_bytes(stream: Any) -> bool:
+def _flush() -> bool:
     try:
-        return type(stream).__name__ not in ("BytesIO", "StringIO") and not stream.closed and stream.writable()
-    except ValueError:
-        # Detached from its file.
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except Exception:
+        # The interpreter reports a failed flush itself.
         return False
-
-
-def _has_files_open_for_writing() -> bool:
-    """An extension's object may flush one when it is freed, and the collector does not list such objects."""
-    fds = [int(name) for name in os.listdir("/proc/self/fd")]
-    return any(fd > 2 and fd != NOTES and _is_writable(fd) for fd in fds)
-
-
-def _is_writable(fd: int) -> bool:
-    try:
-        return bool(os.lstat(f"/proc/self/fd/{fd}").st_mode & 0o200)
-    except OSError:
-        # The listing's own descriptor.
-        return False
-
-
-def _flush() -> None:
-    sys.stdout.flush()
-    sys.stderr.flush()
     _fflush(None)
+    return True
+
+
+class _LastFlush:
+    """Flushes the files that frozen objects have kept from being closed. See `finalizers.unfreeze_if_noticed`."""
+
+    # This module's own names may be gone when `__del__` runs.
+    _objects = staticmethod(gc.get_objects)
+    _files = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+
+    def __del__(self) -> None:
+        for item in self._objects():
+            try:
+                if issubclass(type(item), self._files):
+                    item.flush()
+            except Exception:
+                # It is closed, or the disk is full.
+                pass
+
+
+def _flush_last() -> None:
+    """The interpreter clears `sys` after all modules but `builtins`. A stopped daemon thread may hold a file's lock."""
+    if len(sys._current_frames()) == 1:
+        vars(sys)["_fumehood_last_flush"] = _LastFlush()

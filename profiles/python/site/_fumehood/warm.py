@@ -11,7 +11,7 @@ from .notes import NOTES
 # What a new interpreter has when its program starts.
 _NEW_MODULES = frozenset(sys.modules) - {__name__}
 
-from . import address_space, heap, preload, shutdown, stack  # noqa: E402
+from . import address_space, finalizers, heap, preload, shutdown, stack  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def rehearse() -> None:
     runner.rehearse()
     if _handover:
         _handover.rehearse()
-    shutdown.could_be_noticed()
+    finalizers.could_be_noticed()
 
 
 def before_forks() -> None:
@@ -70,7 +70,7 @@ def run(job: dict[str, list[str]]) -> NoReturn:
     if is_shadowed or ("stack" in job and not stack.adopt(int(job["stack"][0]))):
         os.set_inheritable(NOTES, "notes" in job)
         os.execv(job["argv"][0], job["argv"])
-    shutdown.exit_quickly(runner.run(job["script"]))
+    shutdown.exit_quickly(runner.run(job["script"]), is_large=_handover is not None)
 
 
 def _take_over(job: dict[str, list[str]]) -> None:
