@@ -13,7 +13,7 @@ const system = [
   "test/deploy/haproxy.test.ts",
   "test/judge/compilers.test.ts",
   "test/live/saving.test.ts",
-  "test/run/{differential,preloaded}.test.ts",
+  "test/run/{differential,ordinary,preloaded}.test.ts",
   "test/entrances/cli/agent/{run,terminal}.test.ts",
   "test/host/packages.test.ts",
   "test/entrances/compat/e2b.test.ts",

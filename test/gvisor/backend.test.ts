@@ -1,10 +1,12 @@
+import { chmodSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Sandbox } from "@e2b/code-interpreter";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { descendantsOf, untilQuiet } from "../../conformance/processes.js";
 import { findProgram } from "../../src/host/setup/host.js";
 import { kept, liveOn, restored } from "../live/support.js";
 import { callerOf, keyOf, keysFor } from "../support/callers.js";
-import { type Service, startService } from "../support/index.js";
+import { type Service, startService, tempDir } from "../support/index.js";
 import { sandboxOpener } from "../support/sandbox.js";
 import { hasRunsc } from "./support.js";
 
@@ -42,6 +44,16 @@ describe.skipIf(!hasRunsc)("a host whose backend is gvisor", () => {
       inputs: [{ name: "a", content: "abc" }],
     });
     expect(result).toMatchObject({ stdout: expect.stringMatching(/^\d+ a\n3\n$/), stderr: "" });
+  });
+
+  test("shows a profile's read-only folder that lies under /tmp", async () => {
+    const folder = tempDir();
+    chmodSync(folder, 0o777);
+    writeFileSync(join(folder, "table.txt"), "rows\n");
+    const other = await startService({ backend: "gvisor", profiles: { bash: { read_only: [folder] } } });
+    onTestFinished(other.close);
+    const result = await other.execute({ language: "bash", code: `cd ${folder}; cat table.txt; touch new` });
+    expect(result).toMatchObject({ stdout: "rows\n", stderr: expect.stringContaining("Read-only file system") });
   });
 
   test("holds a run to exactly its number of processes", async () => {
