@@ -2,6 +2,8 @@ import type { Init } from "./init.js";
 
 /** A replacement would take the CPU from a short run, so it is made when the run is over, or after this long. */
 const REFILL_DELAY_MS = 60;
+/** How long a pool that is no longer used keeps the extra spares of a busy host. */
+const SHRINK_DELAY_MS = 3000;
 
 /** A busy host closes sandboxes in batches, and waits some milliseconds for the kernel to make each, so it needs more. */
 export interface PoolSize {
@@ -17,6 +19,7 @@ export class Pool<T extends { init: Init }> {
   readonly #ready: T[] = [];
   readonly #waiting: { resolve: (spare: T) => void; reject: (error: Error) => void }[] = [];
   readonly #making = new Set<Promise<void>>();
+  readonly #shrink = setTimeout(() => this.#discardBeyond(this.#size.idle), SHRINK_DELAY_MS).unref();
   #inUse = 0;
   #refill: NodeJS.Timeout | undefined;
   #closed = false;
@@ -49,6 +52,7 @@ export class Pool<T extends { init: Init }> {
   fill(): void {
     clearTimeout(this.#refill);
     this.#refill = undefined;
+    this.#shrink.refresh();
     if (this.#closed) for (const { reject } of this.#waiting.splice(0)) reject(new Error("the pool is closed"));
     const isBusy = this.#inUse > 1;
     const { idle, mostWhenBusy } = this.#size;
@@ -68,7 +72,11 @@ export class Pool<T extends { init: Init }> {
   async close(): Promise<void> {
     this.#closed = true;
     this.fill();
-    await Promise.allSettled([...this.#making, ...this.#ready.splice(0).map(this.#discard)]);
+    await Promise.allSettled([...this.#making, this.#discardBeyond(0)]);
+  }
+
+  async #discardBeyond(count: number): Promise<void> {
+    await Promise.allSettled(this.#ready.splice(count).map(this.#discard));
   }
 
   async #offer(spare: T): Promise<void> {

@@ -14,6 +14,8 @@ import type { SandboxDirectory } from "./directory.js";
 import type { OnOutput, Supervisor } from "./supervisor.js";
 
 const PARTS_AT_ONCE = 1000;
+/** Until a sandbox is closed its files take memory, which no budget counts and the watchdog may put down to another run. */
+const SMALL_BYTES = 8 * 2 ** 20;
 
 export interface StepOptions {
   stdin?: Uint8Array | undefined;
@@ -36,12 +38,15 @@ export class Sandbox implements AsyncDisposable {
   readonly whenOpen: Promise<void> | undefined;
   readonly #supervisor: Supervisor;
   readonly #id: string;
+  readonly #hasCopies: boolean;
+  #isSmall = false;
 
   /** Waits for nothing: a sandbox that cannot start is the outcome of its first step. */
   constructor(supervisor: Supervisor, directory: SandboxDirectory, spec: Omit<SandboxSpec, "directory">) {
     this.directory = directory;
     this.#supervisor = supervisor;
     this.#id = directory.path;
+    this.#hasCopies = spec.base !== null || spec.files.copies.length > 0;
     const argument = { directory: directory.path, ...spec };
     if (!spec.lasting) {
       supervisor.tell({ type: "open", sandbox: this.#id, argument });
@@ -72,7 +77,9 @@ export class Sandbox implements AsyncDisposable {
       }
       if (signal?.aborted) return emptyOutcome("cancelled");
       signal?.addEventListener("abort", cancel);
-      return await this.#call("step", { stream, ...step }, onOutput);
+      const outcome = await this.#call("step", { stream, ...step }, onOutput);
+      this.#isSmall = step.last && !this.#hasCopies && (outcome.peakMemoryBytes ?? SMALL_BYTES) < SMALL_BYTES;
+      return outcome;
     } catch (error) {
       return emptyOutcome("sandbox_error", (error as Error).message);
     } finally {
@@ -111,7 +118,7 @@ export class Sandbox implements AsyncDisposable {
 
   /** Resolves when the directory is gone. */
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.directory.remove().finally(() => this.#supervisor.closeSoon(this.#id));
+    await this.directory.remove().finally(() => this.#supervisor.closeSoon(this.#id, this.#isSmall));
   }
 
   #call<Type extends keyof SandboxCalls>(type: Type, argument: Parameters<SandboxCalls[Type]>[0], onOutput?: OnOutput) {

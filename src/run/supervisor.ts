@@ -32,7 +32,7 @@ export class Supervisor {
   readonly #pending = new Map<number, Pending>();
   /** Commands of this turn of the event loop, or for the next supervisor while there is none. */
   readonly #batch: Command[] = [];
-  /** Sandboxes in which nothing runs any more, and the timer that closes them. */
+  /** Sandboxes whose programs are dead, and the timer that closes them. */
   readonly #finished: string[] = [];
   #closing: NodeJS.Timeout | undefined;
   #requests = 0;
@@ -65,13 +65,14 @@ export class Supervisor {
     if (this.#batch.push(command) === 1) process.nextTick(() => this.#flush());
   }
 
-  /** For a sandbox whose processes are dead. */
-  closeSoon(sandbox: string): void {
+  /** For a sandbox whose programs are dead. While other steps run, one that `mayWait` is closed with the next few. */
+  closeSoon(sandbox: string, mayWait: boolean): void {
     const closeAll = (): void => {
       for (const sandbox of this.#finished.splice(0)) this.tell({ type: "close", sandbox });
     };
     const count = this.#finished.push(sandbox);
-    const isGathering = count < BUSY_CLOSE.sandboxes && [...this.#pending.values()].some(({ isStep }) => isStep);
+    const isGathering =
+      mayWait && count < BUSY_CLOSE.sandboxes && [...this.#pending.values()].some(({ isStep }) => isStep);
     if (isGathering && count > 1) return;
     clearTimeout(this.#closing);
     this.#closing = setTimeout(closeAll, isGathering ? BUSY_CLOSE.delayMs : CLOSE_DELAY_MS);
