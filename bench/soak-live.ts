@@ -26,8 +26,9 @@ export async function soakLiveSession(
     const startedAt = performance.now();
     const result = await service.execute({ ...request, session });
     if (result.variables?.before === "lost") count = 0;
-    // A deadline can come before the first line.
-    const stdout = status === "timeout" && result.stdout === "" ? "" : `${count + 1}\n`;
+    const line = `${count + 1}\n`;
+    // A deadline can come before the line, or between print's two writes.
+    const stdout = status === "timeout" && line.startsWith(result.stdout) ? result.stdout : line;
     const isRight = result.status !== status || result.variables?.after === after;
     judge(
       { name: `live ${name}`, request, status, stdout: isRight ? stdout : `variables ${after}` },

@@ -10,7 +10,9 @@ import type { RunResult } from "../src/contract/result.js";
 import { ownCgroup } from "../src/host/cgroups.js";
 import { loadSettings } from "../src/host/settings/load.js";
 import { killQuietly, readKernelFile } from "../supervisor/linux/proc.js";
+import { SHRINK_DELAY_MS } from "../supervisor/pool.js";
 import { checkTarget, fixed, mebibytes, median, printTable } from "./figures.js";
+import { openSession } from "./http.js";
 import { soakLiveSession } from "./soak-live.js";
 import { createRandom, type Kind, pickKind } from "./soak-mix.js";
 
@@ -92,8 +94,9 @@ async function keepLive(): Promise<void> {
 
 function judge({ name, status, stdout }: Kind, result: RunResult, startedAt: number): void {
   if (result.status === status && (stdout === undefined || result.stdout === stdout)) return;
-  // `sandbox_error` is accepted only for a run that overlapped a kill.
-  if (result.status === "sandbox_error" && seen.lastKillAt > startedAt - 500) seen.lost++;
+  // A kill just at a deadline leaves the status `timeout`, and takes the variables.
+  const isLost = result.status === "sandbox_error" || (result.status === status && result.variables?.after === "lost");
+  if (isLost && seen.lastKillAt > startedAt - 500) seen.lost++;
   else seen.wrong.push(`${name}: ${JSON.stringify(result).slice(0, 500)}`);
 }
 
@@ -116,7 +119,10 @@ async function settle(target: Service): Promise<{ processes: number; descriptors
   await sleep(1000);
   for (let share = 0; share < 1; share += 0.01) await target.execute(pickKind(share, 0).request);
   await soakLiveSession(target, random, judge);
-  await sleep(1500);
+  // Runs on a session's files have a pool of their own.
+  const session = await openSession(target.url, {});
+  for (const code of ['open("n", "w").write("1")', "pass"]) await target.execute({ code, session });
+  await sleep(SHRINK_DELAY_MS + 1500);
   const pids = [target.pid, await target.supervisorPid()];
   const descriptors =
     pids.reduce((all, pid) => all + readdirSync(`/proc/${pid}/fd`).length, 0) - openConnections(target);

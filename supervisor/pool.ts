@@ -3,7 +3,7 @@ import type { Init } from "./init.js";
 /** A replacement would take the CPU from a short run, so it is made when the run is over, or after this long. */
 const REFILL_DELAY_MS = 60;
 /** How long a pool that is no longer used keeps the extra spares of a busy host. */
-const SHRINK_DELAY_MS = 10_000;
+export const SHRINK_DELAY_MS = 10_000;
 
 /** A busy host closes sandboxes in batches, and waits some milliseconds for the kernel to make each, so it needs more. */
 export interface PoolSize {
