@@ -29,12 +29,7 @@ export async function soakLiveSession(
     const line = `${count + 1}\n`;
     // A deadline can come before the line, or between print's two writes.
     const stdout = status === "timeout" && line.startsWith(result.stdout) ? result.stdout : line;
-    const isRight = result.status !== status || result.variables?.after === after;
-    judge(
-      { name: `live ${name}`, request, status, stdout: isRight ? stdout : `variables ${after}` },
-      result,
-      startedAt,
-    );
+    judge({ name: `live ${name}`, request, status, stdout, after }, result, startedAt);
     if (result.variables?.after === "kept") count += 1;
   }
   await fetch(`${service.url}/sessions/${session}`, { method: "DELETE" });

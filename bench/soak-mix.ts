@@ -5,6 +5,8 @@ export interface Kind {
   request: object;
   status: Status;
   stdout?: string;
+  /** What `variables.after` must be, in a live session. */
+  after?: string;
 }
 
 /** Bounded programs, each with the one right answer. `share` is from 0 to 1, and `n` makes the answer the run's own. */

@@ -12,7 +12,7 @@ import { loadSettings } from "../src/host/settings/load.js";
 import { killQuietly, readKernelFile } from "../supervisor/linux/proc.js";
 import { SHRINK_DELAY_MS } from "../supervisor/pool.js";
 import { checkTarget, fixed, mebibytes, median, printTable } from "./figures.js";
-import { openSession } from "./http.js";
+import { executeIn, openSession } from "./http.js";
 import { soakLiveSession } from "./soak-live.js";
 import { createRandom, type Kind, pickKind } from "./soak-mix.js";
 
@@ -92,10 +92,11 @@ async function keepLive(): Promise<void> {
   }
 }
 
-function judge({ name, status, stdout }: Kind, result: RunResult, startedAt: number): void {
-  if (result.status === status && (stdout === undefined || result.stdout === stdout)) return;
+function judge({ name, status, stdout, after }: Kind, result: RunResult, startedAt: number): void {
+  const isAnswerRight = result.status === status && (stdout === undefined || result.stdout === stdout);
+  if (isAnswerRight && result.variables?.after === after) return;
   // A kill just at a deadline leaves the status `timeout`, and takes the variables.
-  const isLost = result.status === "sandbox_error" || (result.status === status && result.variables?.after === "lost");
+  const isLost = result.status === "sandbox_error" || (isAnswerRight && result.variables?.after === "lost");
   if (isLost && seen.lastKillAt > startedAt - 500) seen.lost++;
   else seen.wrong.push(`${name}: ${JSON.stringify(result).slice(0, 500)}`);
 }
@@ -121,7 +122,7 @@ async function settle(target: Service): Promise<{ processes: number; descriptors
   await soakLiveSession(target, random, judge);
   // Runs on a session's files have a pool of their own.
   const session = await openSession(target.url, {});
-  for (const code of ['open("n", "w").write("1")', "pass"]) await target.execute({ code, session });
+  for (const code of ['open("n", "w").write("1")', "pass"]) await executeIn(target.url, session, code);
   await sleep(SHRINK_DELAY_MS + 1500);
   const pids = [target.pid, await target.supervisorPid()];
   const descriptors =
