@@ -85,6 +85,7 @@ export async function startService({ settings, command, wrap, spawn: extra }: Se
     return found ?? 0;
   }
 
+  let cleaned: Promise<void> | undefined;
   async function close(): Promise<void> {
     if (child.exitCode === null && child.signalCode === null) {
       process.kill(pid, "SIGCONT");
@@ -92,7 +93,9 @@ export async function startService({ settings, command, wrap, spawn: extra }: Se
       const impatience = setTimeout(() => killQuietly(pid), 10_000);
       await exited.finally(() => clearTimeout(impatience));
     }
-    await scratch.cleanup().catch(() => {});
+    // A second call of `cleanup` would never settle.
+    cleaned ??= scratch.cleanup().catch(() => {});
+    await cleaned;
   }
 
   const runDirectories = (): string[] => readdirSync(join(stateDir, "runs"));
